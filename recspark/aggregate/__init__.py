@@ -1,0 +1,1 @@
+"""Reduces the aligned rows to additive state that is small enough to collect."""

@@ -1,0 +1,1 @@
+"""Checks the sources and joins them into one row per key."""

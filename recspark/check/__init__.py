@@ -1,0 +1,1 @@
+"""Judges the result tables: findings and gates."""

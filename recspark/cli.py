@@ -1,0 +1,206 @@
+"""The command line. Commands import what they need, so that those without Spark start at once."""
+
+import datetime as dt
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from recspark import __version__
+from recspark.errors import InputError, RunError
+from recspark.redaction import redact
+
+if TYPE_CHECKING:
+    from recspark.publish.store import Store
+
+UNEXPECTED, BAD_INPUT, CHECK_FAILED = 1, 2, 3
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _date(help: str) -> object:
+    return Option("--date", parser=dt.date.fromisoformat, metavar="YYYY-MM-DD", help=help)
+
+
+Config = Annotated[Path, Option(help="The YAML config.")]
+RunDate = Annotated[dt.date | None, _date("The date to evaluate. Default: today in UTC.")]
+PublishedDate = Annotated[dt.date | None, _date("Default: the latest published date.")]
+Output = Annotated[str, Argument(help="The folder or URL of the tables.")]
+Engine = Annotated[Literal["spark", "sail"], Option(help="Sail needs no Java.")]
+Remote = Annotated[str | None, Option(metavar="sc://HOST", help="Run on a Spark Connect server.")]
+Verbose = Annotated[bool, Option("--verbose", help="Show Spark's logs.")]
+
+
+@app.callback(invoke_without_command=True)
+def _about(version: Annotated[bool, Option("--version", help="Print the version.")] = False) -> None:
+    """How wrong a recommender's rating predictions are, and where.
+
+    Exit codes: 0 done, 1 worth a retry, 2 bad config or input, 3 a check failed.
+    """
+    if version:
+        print(f"recspark {__version__}")
+
+
+@app.command()
+def run(
+    config: Annotated[Path | None, Option(help="The YAML config. Other flags override it.")] = None,
+    date: RunDate = None,
+    truth: Annotated[str | None, Option(help="Path of the ratings.")] = None,
+    predictions: Annotated[list[str] | None, Option(help="Path of the predictions. Repeatable.")] = None,
+    output: Annotated[str | None, Option(help="Where to publish the tables.")] = None,
+    history: Annotated[str | None, Option(help="Path of past interactions, for popularity.")] = None,
+    users: Annotated[str | None, Option(help="Path of user attributes.")] = None,
+    items: Annotated[str | None, Option(help="Path of item attributes.")] = None,
+    segment: Annotated[list[str] | None, Option(help="A column to slice by. Repeatable.")] = None,
+    engine: Engine = "spark",
+    remote: Remote = None,
+    defer_verdict: Annotated[
+        bool, Option("--defer-verdict", help="Exit 0 once published; `recspark check` gives the verdict.")
+    ] = False,
+    verbose: Verbose = False,
+) -> None:
+    """Evaluate a date, publish its tables and print a summary."""
+    from recspark.config.dates import today
+    from recspark.config.load import load_job
+
+    paths = {"truth": truth, "predictions": predictions, "history": history, "users": users, "items": items}
+    flags = paths | {"output": output, "segments": segment}
+    job = load_job(config, {key: value for key, value in flags.items() if value})
+
+    from recspark.console_job import run_and_summarise
+
+    if not run_and_summarise(job, [date or today()], engine, remote, verbose) and not defer_verdict:
+        raise typer.Exit(CHECK_FAILED)
+
+
+@app.command()
+def validate(
+    config: Config, date: RunDate = None, engine: Engine = "spark", remote: Remote = None, verbose: Verbose = False
+) -> None:
+    """Check the config, the paths and the columns. Evaluates nothing."""
+    from recspark.config.dates import today
+    from recspark.config.load import load_job
+
+    job, date = load_job(config), date or today()
+
+    from recspark.engine.session import open_session
+    from recspark.job import secrets_masked, validate_job
+
+    with secrets_masked(job), open_session(engine, remote, verbose) as session:
+        validate_job(session, job, date)
+    print(f"{config} is valid for {date}: {', '.join(job.sources)} and the output are in order.")
+
+
+@app.command()
+def ready(
+    config: Config,
+    date: RunDate = None,
+    marker: Annotated[str | None, Option(help="A file that each dated folder must hold, such as _SUCCESS.")] = None,
+) -> None:
+    """Exit 0 if a date's input files have arrived, 1 if not yet."""
+    from recspark.config.dates import today
+    from recspark.config.load import load_job
+    from recspark.readiness import awaited_inputs
+
+    awaited = awaited_inputs(load_job(config), date or today(), marker)
+    print("\n".join(awaited) or "The inputs are there.")
+    raise typer.Exit(UNEXPECTED if awaited else 0)
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to put the data and results.")] = Path("recspark-demo"),
+    engine: Engine = "spark",
+    verbose: Verbose = False,
+) -> None:
+    """Generate two weeks of data and evaluate it."""
+    from recspark.config.load import load_job
+    from recspark.console_job import run_and_summarise
+    from recspark.demo import DATES, write_demo
+
+    config = write_demo(folder)
+    run_and_summarise(load_job(config), DATES, engine, None, verbose)
+    print(f"Config: {config}")
+
+
+@app.command()
+def show(
+    output: Output,
+    date: PublishedDate = None,
+    days: Annotated[int, Option(min=1, max=36_600, help="Pool this many days, ending at the date.")] = 1,
+) -> None:
+    """Print the leaderboard, the popularity buckets and the findings."""
+    from recspark.present.snapshot import Snapshot
+    from recspark.present.summary import print_pooled, print_summary
+
+    store = _store(output)
+    snapshot = Snapshot.read(store, date or store.latest())
+    if days > 1:
+        print_pooled(store, snapshot, days)
+    else:
+        print_summary(snapshot)
+
+
+@app.command()
+def query(
+    output: Output,
+    sql: Annotated[str, Argument(help="DuckDB SQL.")],
+    format: Annotated[Literal["table", "csv", "json"], Option()] = "table",
+) -> None:
+    """Run SQL on the tables.
+
+    Each table is a view with run_date. latest_metrics and the like hold the latest date,
+    and pooled(7) pools the last seven days of metrics.
+    """
+    from recspark.present.query import print_query
+
+    print_query(_store(output), sql, format)
+
+
+@app.command()
+def report(output: Output, date: PublishedDate = None) -> None:
+    """Rebuild a date's HTML report from the tables."""
+    from recspark.present.report import write_report
+
+    store = _store(output)
+    print(write_report(store, date or store.latest()))
+
+
+@app.command()
+def check(output: Output, date: Annotated[dt.date, _date("The date to judge.")]) -> None:
+    """Exit with a date's verdict: 0 passed, 3 failed, 2 not published or mixed."""
+    from recspark.present.snapshot import Snapshot
+    from recspark.present.summary import print_verdict
+
+    snapshot = Snapshot.read(_store(output), date)
+    print_verdict(snapshot)
+    raise typer.Exit(0 if snapshot.run["status"] == "pass" else CHECK_FAILED)
+
+
+@app.command()
+def ddl(
+    output: Output,
+    dialect: Annotated[Literal["spark", "trino", "athena"], Option()] = "spark",
+    schema: Annotated[str, Option(help="The database to create the tables in.")] = "recspark",
+) -> None:
+    """Print the statements that register the tables in a catalog."""
+    from recspark.publish.ddl import ddl
+
+    print(ddl(_store(output).root, dialect, schema))
+
+
+def _store(output: str) -> "Store":
+    from recspark.publish.store import Store
+    from recspark.storage.location import Location
+
+    return Store(Location.of(output))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="recspark")
+    except (InputError, RunError, OSError) as error:
+        print(redact(f"Error: {error}"), file=sys.stderr)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else UNEXPECTED)

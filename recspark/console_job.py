@@ -1,0 +1,30 @@
+"""The job as the command line runs it: with progress on stderr and a summary on stdout."""
+
+import datetime as dt
+from collections.abc import Sequence
+
+from recspark.config.job import Job
+from recspark.engine.session import open_session, qualify_output
+from recspark.job import run_job, secrets_masked
+from recspark.present.snapshot import Snapshot
+from recspark.present.summary import print_summary
+from recspark.present.terminal import say
+from recspark.progress import on_stderr
+from recspark.publish.store import Store
+from recspark.storage.location import Location
+
+
+def run_and_summarise(job: Job, dates: Sequence[dt.date], engine: str, remote: str | None, verbose: bool) -> bool:
+    """Runs the dates in order, summarises the last, and returns whether it passed."""
+    with secrets_masked(job), on_stderr() as progress:
+        progress(f"Starting {engine.title()}")
+        with open_session(engine, remote, verbose) as session:
+            for date in dates:
+                result, report = run_job(session, job, date, lambda step, date=date: progress(f"{date}: {step}"))
+            store = Store(Location.of(qualify_output(session, job.output)))
+    print_summary(Snapshot.read(store, dates[-1]))
+    say()
+    say(f"Tables: {store.root}")
+    if report:
+        say(f"Report: {report}")
+    return result.passed

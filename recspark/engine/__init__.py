@@ -1,0 +1,1 @@
+"""The Spark session: starting it, tuning it and understanding its failures."""

@@ -1,0 +1,41 @@
+"""recspark's Spark settings. Each applies only where the user and the cluster have made none."""
+
+QUERY_SETTINGS = {
+    # The same answers on every version and machine.
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+    # Files as pandas and spreadsheets write them.
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.legacy.javaCharsets": "true",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.sql.execution.arrow.localRelationThreshold": "0",
+    # Aggregates with a dozen sums per model must stay inside generated code.
+    "spark.sql.codegen.maxFields": "300",
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+}
+
+LOCAL_SETTINGS = {
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    # Nothing crosses a network, so compressing it only costs time.
+    "spark.shuffle.compress": "false",
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.checksum.enabled": "false",
+}
+
+STARTUP_SETTINGS = {
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+}
+
+
+def settings_for_size(rows: int, partitions: int) -> dict[str, str]:
+    return {"spark.sql.shuffle.partitions": str(reduced(partitions))}
+
+
+def reduced(partitions: int) -> int:
+    """Partitions for work on the aligned rows, which are far fewer than the input's."""
+    return max(partitions // 16, min(partitions, 8))

@@ -1,0 +1,1 @@
+"""Turns collected state into result tables, on the driver."""

@@ -1,0 +1,71 @@
+"""The nightly job: evaluate a date, publish its tables, write its report."""
+
+import datetime as dt
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import pandas as pd
+
+from recspark.config.job import Evaluation, Job
+from recspark.engine.session import Session, qualify_output
+from recspark.errors import InputError, RunError
+from recspark.evaluation import evaluate_date, opened, source_paths
+from recspark.present.report import write_report
+from recspark.progress import Progress, stderr
+from recspark.publish.store import Store
+from recspark.publish.writer import check_writable, publish
+from recspark.redaction import redact
+from recspark.result import Result
+from recspark.storage.listing import is_inside
+from recspark.storage.location import Location
+
+
+def run_job(session: Session, job: Job, date: dt.date, progress: Progress) -> tuple[Result, Location | None]:
+    """The published tables, and the report unless it failed."""
+    store = _open_output(session, job, date)
+
+    @cache
+    def earlier(days: int) -> pd.DataFrame | None:
+        from recspark.publish.views import pooled_metrics  # loads DuckDB
+
+        dates = store.standard_for(date, days)
+        return pooled_metrics(store, dates) if dates else None
+
+    result = evaluate_date(session, job, date, earlier, progress)
+    progress("Publishing")
+    publish(store, date, result)
+    try:
+        return result, write_report(store, date)
+    except Exception as error:  # the tables are safe, and they are what the exit code speaks of
+        problem = redact(f"{type(error).__name__}: {error}", job.secrets)
+        stderr.print(f"The tables are published, but the report failed ({problem}). Retry with `recspark report`.")
+        return result, None
+
+
+def validate_job(session: Session, job: Job, date: dt.date) -> None:
+    _open_output(session, job, date)
+    with opened(session, job, date):
+        pass
+
+
+@contextmanager
+def secrets_masked(config: Evaluation) -> Iterator[None]:
+    """Engines and drivers quote connection settings in their errors."""
+    try:
+        yield
+    except Exception as error:
+        if not config.secrets:
+            raise
+        if isinstance(error, InputError | RunError):
+            raise type(error)(redact(str(error), config.secrets)) from None
+        raise RunError(redact(f"{type(error).__name__}: {error}", config.secrets)) from None
+
+
+def _open_output(session: Session, job: Job, date: dt.date) -> Store:
+    store = Store(Location.of(qualify_output(session, job.output)))
+    for name, path in source_paths(session, job, date).items():
+        if is_inside(store.root.uri, path):
+            raise InputError(f"output: {store.root} is inside {name} ({path}), which would read it. Move it elsewhere.")
+    check_writable(store, date)
+    return store

@@ -1,0 +1,59 @@
+"""Runs a user's SQL on the published tables and prints the rows."""
+
+import csv
+import json
+import re
+import sys
+from decimal import Decimal
+from math import isfinite
+
+import duckdb
+
+from recspark.errors import InputError
+from recspark.present.summary import warn_of_left_out
+from recspark.present.terminal import print_table
+from recspark.publish.store import Store
+from recspark.publish.views import connect
+from recspark.tables import SCHEMAS
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+def print_query(store: Store, sql: str, format: str) -> None:
+    words = set(re.findall(r"\w+", sql.lower().replace("latest_", "").replace("pooled", "metrics")))
+    # Opening a table costs a file per date, so only those that the query may mean are opened.
+    tables = [table for table in SCHEMAS if table in words] or list(SCHEMAS)
+    dates = store.dates() or [store.latest()]
+    files = store.open(tables, dates)
+    warn_of_left_out(dates, list(files))
+    try:
+        with connect(files or {dates[-1]: store.open_date(dates[-1])}, tables) as connection:
+            found = connection.execute(sql).to_arrow_table()
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
+        raise InputError(f"The query failed: {error}\nThe tables are {', '.join(SCHEMAS)}.") from None
+
+    names = found.column_names
+    rows = [[_plain(value) for value in row] for row in zip(*(column.to_pylist() for column in found), strict=True)]
+    if format == "json":
+        if len(set(names)) < len(names):
+            raise InputError("JSON needs distinct column names. Rename the repeated ones with AS.")
+        print(json.dumps([dict(zip(names, row, strict=True)) for row in rows], ensure_ascii=False, default=str))
+    elif format == "csv":
+        csv.writer(sys.stdout).writerows(map(_as_text_in_a_spreadsheet, row) for row in [names, *rows])
+    else:
+        texts = [position for position, field in enumerate(found.schema) if "string" in str(field.type)]
+        print_table(names, (map(_short, row) for row in rows), texts)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    return None if isinstance(value, float) and not isfinite(value) else value
+
+
+def _as_text_in_a_spreadsheet(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _short(value: object) -> object:
+    return "NULL" if value is None else f"{value:.6g}" if isinstance(value, float) else value

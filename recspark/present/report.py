@@ -1,0 +1,129 @@
+"""A date's HTML report: one file, no scripts, made from the published tables alone."""
+
+import datetime as dt
+import json
+from collections import Counter, defaultdict
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from recspark.names import ALL, describe_slice, names_users
+from recspark.present import charts, formats
+from recspark.present.heatmap import heat_maps
+from recspark.present.snapshot import Row, Snapshot, where
+from recspark.publish.store import Store
+from recspark.publish.writer import publish_report
+from recspark.storage.location import Location
+
+_TREND_DAYS = 60
+_HEAT_MAP_MODELS = 3
+_MOST_ROWS = 40
+_LONGEST_TEXT = 400
+_FEWEST_ROWS_PER_BIN = 20
+
+
+def write_report(store: Store, date: dt.date) -> Location:
+    snapshot = Snapshot.read(store, date)
+    templates = Environment(loader=PackageLoader("recspark.present"), autoescape=True, undefined=StrictUndefined, finalize=_cut)
+    templates.filters |= {format.__name__: format for format in (formats.number, formats.percent, formats.count, formats.interval)}
+    templates.filters["slice_name"] = lambda row: describe_slice(row["segment"], row["segment_value"], row["popularity_bucket"])
+
+    ranked = [row for row in snapshot.leaderboard if row["rmse"] is not None]
+    leaders = [row["model"] for row in ranked[: charts.COLOURED_MODELS]]
+    html = templates.get_template("report.html").render(
+        date=date,
+        run=snapshot.run,
+        versions=json.loads(snapshot.run["versions"]),
+        unit="stars" if snapshot.run["rating_max"] <= 5 and snapshot.run["rating_min"] >= 0 else "points",
+        models=snapshot.leaderboard,
+        ranked=ranked,
+        leaders=leaders,
+        most_rows=_MOST_ROWS,
+        notices=list(map(_without_user_ids, snapshot.notices)),
+        gates=Counter(snapshot.tables["checks"]["status"].to_pylist()),
+        interval_chart=charts.intervals(ranked[:_MOST_ROWS]) if ranked else "",
+        heat={
+            row["model"]: heat_maps(snapshot.rows("metrics", model=row["model"]), row["rmse"])
+            for row in ranked[:_HEAT_MAP_MODELS]
+        },
+        weak=_weak_slices(snapshot),
+        calibration_chart=_calibration(snapshot, leaders),
+        **_popularity(snapshot, leaders),
+        **_comparisons(snapshot),
+        **_trend(store, date, leaders),
+    )
+    return publish_report(store, date, html)
+
+
+def _cut(value: object) -> object:
+    """Keeps the file small whatever a label holds. Charts are Markup, and stay whole."""
+    return f"{value[:_LONGEST_TEXT]}…" if type(value) is str and len(value) > _LONGEST_TEXT else value
+
+
+def _without_user_ids(check: Row) -> Row:
+    if not names_users(check["segment"]):
+        return check
+    return check | {"message": f"{check['model']} failed {check['name']} for one user; see the checks table."}
+
+
+def _popularity(snapshot: Snapshot, leaders: list[str]) -> dict[str, Any]:
+    cells = {(row["model"], row["popularity_bucket"]): row for row in snapshot.rows("metrics", segment=ALL)}
+    baseline = snapshot.run["baseline"]
+    buckets = [name for name in snapshot.bucket_names if (baseline, name) in cells]
+    shares = [cells[baseline, name]["n_truth"] / snapshot.run["n_truth"] for name in buckets]
+    return {
+        "buckets": buckets,
+        "bucket_cells": cells,
+        "cutoffs": json.loads(snapshot.run["bucket_cutoffs"]),
+        "bucket_chart": charts.bars(buckets, ([cells[model, name]["rmse"] for name in buckets] for model in leaders), "RMSE"),
+        "share_chart": charts.bars(buckets, [shares], "Share of ratings", as_percent=True),
+    }
+
+
+def _comparisons(snapshot: Snapshot) -> dict[str, Any]:
+    """Verdicts over the slices, and the slices that go against a model's overall verdict."""
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    overall = {row["model"]: row["comparison"]["verdict"] for row in snapshot.leaderboard if row["comparison"]}
+    for group in snapshot.tables["comparisons"].group_by(["model", "verdict"]).aggregate([([], "count_all")]).to_pylist():
+        tallies[group["model"]][group["verdict"]] = group["count_all"] - (group["verdict"] == overall[group["model"]])
+    exceptions = [
+        row
+        for model, verdict in overall.items()
+        for other in {"better", "worse"} - {verdict}
+        for row in snapshot.rows("comparisons", model=model, verdict=other)
+        if not names_users(row["segment"])
+    ]
+    exceptions.sort(key=lambda row: -abs(row["mse_diff"] or 0) * row["n"])
+    return {"tallies": tallies, "exceptions": exceptions[:8]}
+
+
+def _weak_slices(snapshot: Snapshot) -> list[Row]:
+    place = {row["model"]: position for position, row in enumerate(snapshot.leaderboard)}
+    rows = [row for row in snapshot.rows("weak_slices") if row["rank"] <= 5 and not names_users(row["segment"])]
+    return sorted(rows, key=lambda row: (place[row["model"]], row["rank"]))[:_MOST_ROWS]
+
+
+def _calibration(snapshot: Snapshot, leaders: list[str]) -> str:
+    low, high = snapshot.run["rating_min"], snapshot.run["rating_max"]
+    series = []
+    for model in leaders:
+        bins = [row for row in snapshot.rows("calibration", model=model) if row["mean_prediction"] is not None]
+        # Sparse bins and wild predictions would only squeeze the rest into a corner.
+        solid = [r for r in bins if r["n"] >= _FEWEST_ROWS_PER_BIN and 2 * low - high <= r["mean_prediction"] <= 2 * high - low]
+        series.append([(row["mean_prediction"], row["mean_rating"]) for row in solid or bins])
+    return charts.calibration(series, low, high)
+
+
+def _trend(store: Store, date: dt.date, leaders: list[str]) -> dict[str, Any]:
+    files = store.open(["metrics"], [day for day in store.dates() if 0 <= (date - day).days < _TREND_DAYS])
+    columns = ["model", "segment", "popularity_bucket", "rmse", "coverage"]
+    totals = {
+        day: {row["model"]: row for row in where(tables["metrics"].read(columns), segment=ALL, popularity_bucket=ALL)}
+        for day, tables in files.items()
+    }
+
+    def chart(column: str, title: str) -> str:
+        series = [{day: rows[model][column] for day, rows in totals.items() if model in rows} for model in leaders]
+        return charts.trend(series, sorted(totals), title)
+
+    return {"trend_charts": [chart("rmse", "RMSE"), chart("coverage", "Coverage")] if len(totals) > 1 else []}

@@ -1,0 +1,1 @@
+"""Writes the result tables and reads them back, without Spark."""

@@ -1,0 +1,1 @@
+"""Turns configured sources into frames with fixed column names and exact types."""

@@ -1,0 +1,44 @@
+"""Keeps passwords and keys out of everything that recspark writes or prints."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+MASK = "***"
+
+_SECRET_WORD = r"passw(?:or)?d|pwd|passphrase|secret|token|credential|auth|signature|sas\b|\bsig\b|key\b|key_?id"
+_SECRET_OPTION = re.compile(rf"{_SECRET_WORD}|key", re.IGNORECASE)
+_SECRETS_IN_URLS = [
+    re.compile(r"://[^/\s:@]*:(?P<secret>[^\s]+)@"),
+    re.compile(r"jdbc:oracle:\w+:[^/\s]+/(?P<secret>[^@\s]+)@"),
+    re.compile(rf"[?&;:][\w.-]*?(?:{_SECRET_WORD})\w*=(?P<secret>\{{[^}}]*\}}|[^&;\s]+)", re.IGNORECASE),
+]
+
+
+def secrets_in(config: Any, in_options: bool = False) -> Iterator[str]:
+    """Every secret in a config that is given as plain dicts, lists and text."""
+    if isinstance(config, dict):
+        for key, value in config.items():
+            if in_options and _SECRET_OPTION.search(key) and str(value).lower() not in ("", "true", "false"):
+                yield str(value)
+            yield from secrets_in(value, in_options or key == "options")
+    elif isinstance(config, list | tuple):
+        for value in config:
+            yield from secrets_in(value, in_options)
+    elif isinstance(config, str):
+        yield from (match["secret"] for pattern in _SECRETS_IN_URLS for match in pattern.finditer(config))
+
+
+def redact(text: str, secrets: frozenset[str] = frozenset()) -> str:
+    """Mask the known secrets, and any that a URL in the text carries."""
+    for secret in sorted(secrets | set(secrets_in(text)), key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
+
+
+def redact_config(config: Any, secrets: frozenset[str]) -> Any:
+    if isinstance(config, dict):
+        return {key: redact_config(value, secrets) for key, value in config.items()}
+    if isinstance(config, list):
+        return [redact_config(value, secrets) for value in config]
+    return redact(config, secrets) if isinstance(config, str) else config

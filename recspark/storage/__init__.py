@@ -1,0 +1,1 @@
+"""Paths and files on any filesystem, as the driver sees them."""

@@ -1,0 +1,89 @@
+import datetime as dt
+from pathlib import Path
+
+import pytest
+
+from recspark import InputError
+from recspark.config.dates import expand
+from recspark.config.load import load_job
+from tests.data import write
+
+MINIMAL = "output: out\ntruth: t\npredictions: p\n"
+
+
+def load(tmp_path, text, **overrides):
+    return load_job(write(tmp_path / "c.yaml", text), overrides)
+
+
+def test_all_problems_are_reported_together(tmp_path):
+    with pytest.raises(InputError) as error:
+        load(tmp_path, "truth: t\npredictions: [{pth: p}]\nrating_scale: [5, 1]\ngates: [{metric: rsme, max: 1}]")
+    for problem in ("output: is required", "predictions[0].pth: unknown key", "rating_scale:", "try rmse"):
+        assert problem in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("truth: again", "line 4: found duplicate key"),
+        ("clip: true", "needs `rating_scale`"),
+        ("overfit_check: true", "needs `history`"),
+        ("segments: [user_activity]", "needs `history`"),
+        ("segments: [a, a]", "'a' is repeated"),
+        ("segments: [all]", "reserved"),
+        ("segments: [{name: a, bins: [2, 1]}]", "must rise"),
+        ("segments: [{name: a, expr: x}, [b, {name: a, expr: y}]]", "two definitions"),
+        ("segments: [userId]\nworst_errors: 0", "no user id"),
+        ("popularity: {buckets: {head: 0.5, tail: 0.9}}", "end at 1"),
+        ("popularity: {by: count}", "minimum counts"),
+        ("users: {path: u, columns: {rating: r}}", "unknown role 'rating'"),
+        ("users: {path: u, table: u}", "either `path` or `table`"),
+        ("keys: [userId]", "beyond user_id"),
+        ("gates: [{metric: rmse}]", "give `min` or `max`"),
+        ("gates: [{metric: rmse, against: baseline, max: 1}]", "max_increase"),
+        ("gates: [{metric: user_rmse, segment: a, max: 1}]", "one value per model"),
+    ],
+)
+def test_refusals(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, MINIMAL + text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "users: {path: u, options: {password: hunter2, password: hunter2}}",
+        "users: {path: u, options: {password: hunter2 ]",
+        "users: {path: 's3a://key:hunter2@bucket/u'}",
+        "users: {path: u, password: hunter2}",
+    ],
+)
+def test_config_errors_quote_no_password(tmp_path, text):
+    with pytest.raises(InputError) as error:
+        load(tmp_path, MINIMAL + text)
+    assert "hunter2" not in str(error.value)
+
+
+def test_yaml_is_version_1_2(tmp_path):
+    job = load(tmp_path, MINIMAL + "baseline: 2024\ngates: [{metric: mae, segment: country, segment_value: NO, max: 1}]")
+    assert (job.baseline, job.gates[0].segment_value) == ("2024", "NO")
+
+
+def test_a_flag_replaces_the_path_and_keeps_the_mapping(tmp_path):
+    job = load(tmp_path, "output: o\ntruth: {table: t, columns: {item_id: movie}}\npredictions: p", truth="other")
+    assert (job.truth.path, job.truth.table, job.truth.columns) == ("other", None, {"item_id": "movie"})
+
+
+def test_a_cross_may_use_a_defined_segment(tmp_path):
+    job = load(tmp_path, MINIMAL + "segments: [{name: band, expr: age, bins: [18]}, [band, device]]")
+    assert job.segments[1][0].bins == [18]
+
+
+def test_date_templates_leave_globs_alone():
+    expanded = expand("{date}/{date-7}/{date+1:%Y/%m/%d}/{a,b}/{dated}", dt.date(2024, 2, 29))
+    assert expanded == "2024-02-29/2024-02-22/2024/03/01/{a,b}/{dated}"
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("conf/*.yaml")), ids=lambda path: path.name)
+def test_the_example_configs_load(path):
+    assert load_job(path).segments

@@ -1,0 +1,34 @@
+"""Errors that are correlated within users, summed into cells as Spark would, for trials too many for Spark."""
+
+import numpy as np
+import pandas as pd
+
+from recspark.aggregate.groupings import FOLDS, plan
+from recspark.config.slicing import Attribute
+from recspark.finish.rollup import roll_up
+from recspark.read.inputs import Dimension
+
+SIZES = {"country": 8, "device": 3}
+USER_SPREAD, ROW_SPREAD = 0.45, 0.75
+
+
+def rows(rng, users):
+    user = np.repeat(np.arange(users), np.ceil(rng.lognormal(2.5, 0.9, users)).astype(int))
+    labels = {name: rng.integers(size, size=users).astype(str)[user] for name, size in SIZES.items()}
+    fold = rng.integers(FOLDS, size=users)[user]
+    return pd.DataFrame({"user": user, "fold": fold, "bucket": rng.integers(3, size=len(user)), **labels})
+
+
+def errors(rng, rows):
+    return rng.normal(0, USER_SPREAD, rows["user"].max() + 1)[rows["user"]] + rng.normal(0, ROW_SPREAD, len(rows))
+
+
+def slices(rows, own, baseline):
+    """Slot 1 holds the `own` errors."""
+    dimensions = [Dimension(name, name, "users") for name in SIZES]
+    cuboids = plan([[Attribute(name=name)] for name in SIZES], dimensions, SIZES, 3)
+    sums = {"n": 1, "squared": own**2, "absolute": abs(own)}
+    sums |= {f"paired_{name}": values for name, values in sums.items()}
+    sums |= {"baseline_squared": baseline**2, "baseline_absolute": abs(baseline)}
+    cells = rows.assign(cuboid=0, **{f"sum_{name}_1": values for name, values in sums.items()})
+    return roll_up(cells, cuboids, ["head", "torso", "tail"])
