@@ -27,7 +27,9 @@ CONFIG = setting("CONFIG", "/etc/recspark/recspark.yaml")
 CONNECTION = setting("SPARK_CONNECTION", "spark_default")
 LAG = dt.timedelta(days=int(setting("LAG_DAYS", "1")))
 MARKER = setting("MARKER", "")
-OPERATOR_ARGUMENTS = {"application": str(Path(__file__).with_name("evaluate.py"))} | json.loads(setting("OPERATOR", "{}"))
+OPERATOR_ARGUMENTS = {"application": str(Path(__file__).with_name("evaluate.py"))} | json.loads(
+    setting("OPERATOR", "{}")
+)
 
 
 def recspark(*arguments: str) -> int:

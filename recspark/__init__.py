@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from recspark.errors import InputError, RunError
+from recspark.version import __version__
 
 if TYPE_CHECKING:
     from recspark.api import evaluate, run
 
-__all__ = ["InputError", "RunError", "evaluate", "run"]
-__version__ = "0.1.0"
+__all__ = ["InputError", "RunError", "__version__", "evaluate", "run"]
 
 
 def __getattr__(name: str) -> Any:

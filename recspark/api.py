@@ -17,7 +17,13 @@ from recspark.job import run_job, secrets_masked
 from recspark.progress import silent
 from recspark.result import Result
 
-_KINDS: dict[str, type[Source]] = {"truth": Truth, "predictions": Predictions, "history": History, "users": Users, "items": Items}
+_KINDS: dict[str, type[Source]] = {
+    "truth": Truth,
+    "predictions": Predictions,
+    "history": History,
+    "users": Users,
+    "items": Items,
+}
 
 
 def evaluate(
@@ -36,7 +42,10 @@ def evaluate(
     config = parse(Evaluation, _with_columns(settings, columns or {}))
 
     frames = [source.data for source in config.sources.values() if hasattr(type(source.data), "sparkSession")]
-    with secrets_masked(config), nullcontext(Session(frames[0].sparkSession)) if frames else open_session(engine) as session:
+    with (
+        secrets_masked(config),
+        nullcontext(Session(frames[0].sparkSession)) if frames else open_session(engine) as session,
+    ):
         return evaluate_date(session, config, today(), lambda days: None, silent)
 
 
@@ -71,4 +80,6 @@ def _with_columns(settings: dict[str, Any], columns: Mapping[str, str]) -> dict[
         shared = {r: c for r, c in columns.items() if r in kind.roles and (r != "timestamp" or kind is Truth)}
         return {**source, "columns": shared | dict(source.get("columns", {}))}
 
-    return settings | {name: mapped(settings[name], kind) for name, kind in _KINDS.items() if settings.get(name) is not None}
+    return settings | {
+        name: mapped(settings[name], kind) for name, kind in _KINDS.items() if settings.get(name) is not None
+    }

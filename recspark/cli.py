@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from recspark import __version__
 from recspark.errors import InputError, RunError
 from recspark.redaction import redact
+from recspark.version import __version__
 
 if TYPE_CHECKING:
     from recspark.publish.store import Store
@@ -111,7 +111,9 @@ def ready(
 
 @app.command()
 def demo(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to put the data and results.")] = Path("recspark-demo"),
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to put the data and results.")] = Path(
+        "recspark-demo"
+    ),
     engine: Engine = "spark",
     verbose: Verbose = False,
 ) -> None:

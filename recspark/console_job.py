@@ -9,7 +9,7 @@ from recspark.job import run_job, secrets_masked
 from recspark.present.snapshot import Snapshot
 from recspark.present.summary import print_summary
 from recspark.present.terminal import say
-from recspark.progress import on_stderr
+from recspark.progress import Progress, on_stderr
 from recspark.publish.store import Store
 from recspark.storage.location import Location
 
@@ -20,7 +20,7 @@ def run_and_summarise(job: Job, dates: Sequence[dt.date], engine: str, remote: s
         progress(f"Starting {engine.title()}")
         with open_session(engine, remote, verbose) as session:
             for date in dates:
-                result, report = run_job(session, job, date, lambda step, date=date: progress(f"{date}: {step}"))
+                result, report = run_job(session, job, date, _dated(progress, date))
             store = Store(Location.of(qualify_output(session, job.output)))
     print_summary(Snapshot.read(store, dates[-1]))
     say()
@@ -28,3 +28,7 @@ def run_and_summarise(job: Job, dates: Sequence[dt.date], engine: str, remote: s
     if report:
         say(f"Report: {report}")
     return result.passed
+
+
+def _dated(progress: Progress, date: dt.date) -> Progress:
+    return lambda step: progress(f"{date}: {step}")

@@ -37,7 +37,9 @@ def write_demo(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     names = {name: name for name in ("output", "history", "users")}
     names |= {name: f"{name}/dt={{date}}" for name in ("ratings", "predictions")}
-    config.write_text(_CONFIG.format(mark=_MARK, **{key: json.dumps(f"{folder}/{name}") for key, name in names.items()}))
+    config.write_text(
+        _CONFIG.format(mark=_MARK, **{key: json.dumps(f"{folder}/{name}") for key, name in names.items()})
+    )
 
     def write(name: str, rows: pd.DataFrame) -> None:
         (folder / name).mkdir(parents=True, exist_ok=True)
@@ -58,11 +60,19 @@ def write_demo(folder: Path) -> Path:
 
     quality, seen = rng.normal(3.4, 0.5, _ITEMS), np.bincount(history, minlength=_ITEMS)
     for day, date in enumerate(DATES):
-        pairs = pd.DataFrame({"user_id": rng.integers(_USERS, size=_ROWS_PER_DAY), "item_id": rng.choice(_ITEMS, _ROWS_PER_DAY, p=appeal)})
+        pairs = pd.DataFrame(
+            {
+                "user_id": rng.integers(_USERS, size=_ROWS_PER_DAY),
+                "item_id": rng.choice(_ITEMS, _ROWS_PER_DAY, p=appeal),
+            }
+        )
         pairs = pairs.drop_duplicates()
         user, item = users.iloc[pairs["user_id"]], pairs["item_id"].to_numpy()
         taste = rng.normal(0, 0.55, len(pairs))
-        write(f"ratings/dt={date}", pairs.assign(rating=np.clip(np.round(quality[item] + taste + rng.normal(0, 0.45, len(pairs))), 1, 5)))
+        write(
+            f"ratings/dt={date}",
+            pairs.assign(rating=np.clip(np.round(quality[item] + taste + rng.normal(0, 0.45, len(pairs))), 1, 5)),
+        )
 
         # The neural model learns taste best, but only where it has data, and a release hurts it on Brazilian TVs.
         hurt = ((user["country"] == "BR") & (user["device"] == "tv")).to_numpy() * (day >= 9)

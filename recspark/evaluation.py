@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from recspark import __version__
 from recspark.aggregate.state import State, gather
 from recspark.check.findings import findings
 from recspark.check.gates import Earlier, apply_gate
@@ -25,6 +24,7 @@ from recspark.read.inputs import Inputs, open_inputs
 from recspark.redaction import redact_config
 from recspark.result import Result, conform
 from recspark.tables import FORMAT_VERSION, SCHEMAS
+from recspark.version import __version__
 
 _SEVERITY = ["fail", "warn", "skip", "pass"]
 

@@ -25,7 +25,9 @@ os.environ.update(
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing",
 )
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 
@@ -76,7 +78,9 @@ def read_truth(session, tmp_path):
             rows = inputs.truth.frame.collect()
             if any(row.problem for row in rows):
                 inputs.truth.refuse_broken_rows()
-        return sorted(((str(row.user_id), str(row.item_id), row.value, *(row[c] for c in columns)) for row in rows), key=str)
+        return sorted(
+            ((str(row.user_id), str(row.item_id), row.value, *(row[c] for c in columns)) for row in rows), key=str
+        )
 
     return read_truth
 

@@ -34,7 +34,9 @@ def write(path, content):
     if isinstance(content, str | bytes):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     else:
-        pq.write_table(content if isinstance(content, pa.Table) else pa.Table.from_pandas(content, preserve_index=False), path)
+        pq.write_table(
+            content if isinstance(content, pa.Table) else pa.Table.from_pandas(content, preserve_index=False), path
+        )
     return str(path)
 
 
@@ -57,12 +59,16 @@ def world(seed=1):
     """Three models with gaps, NaNs and unmatched rows; weights; cold items; attributes with holes."""
     rng = np.random.default_rng(seed)
     truth = ratings(rng)
-    truth = truth.assign(w=rng.choice([0.5, 1, 3], len(truth)), device=rng.choice(["ios", "tv", "a/b", None], len(truth)))
+    truth = truth.assign(
+        w=rng.choice([0.5, 1, 3], len(truth)), device=rng.choice(["ios", "tv", "a/b", None], len(truth))
+    )
     predictions = pd.concat(
         [
             predict(truth, "als", np.where(rng.random(len(truth)) < 0.03, np.nan, rng.normal(0.1, 0.7, len(truth)))),
             predict(truth, "bias", rng.normal(0, 0.9, len(truth))),
-            predict(truth, "神经", rng.normal(0, np.where(truth["item_id"] > 50, 1.5, 0.5))).sample(frac=0.9, random_state=1),
+            predict(truth, "神经", rng.normal(0, np.where(truth["item_id"] > 50, 1.5, 0.5))).sample(
+                frac=0.9, random_state=1
+            ),
             pd.DataFrame({"user_id": [9_000, 9_001], "item_id": 1, "model": "als", "prediction": 3.0}),
         ]
     )
@@ -107,7 +113,9 @@ def publish_copy(store, date, result, error_scale=1.0, row_scale=1, status="pass
     return copy
 
 
-def assert_same_tables(actual, expected, tables=("metrics", "models", "comparisons", "weak_slices", "worst_errors", "calibration")):
+def assert_same_tables(
+    actual, expected, tables=("metrics", "models", "comparisons", "weak_slices", "worst_errors", "calibration")
+):
     for table in tables:
         one, other = (getattr(result, table).drop(columns="run_id") for result in (actual, expected))
         pd.testing.assert_frame_equal(one, other, rtol=1e-7, atol=1e-9, check_dtype=False, obj=table)

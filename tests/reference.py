@@ -16,7 +16,9 @@ def scored_rows(world):
     """A row per model and truth row, with its labels."""
     rows = world.truth.merge(world.users, how="left").merge(world.items, how="left")
     rows["bucket"] = rows["item_id"].map(buckets(world.history["item_id"], ["head", "torso", "tail"])).fillna("cold")
-    rows["user_activity"] = rows["user_id"].map(buckets(world.history["user_id"], ["heavy", "regular", "light"])).fillna("new")
+    rows["user_activity"] = (
+        rows["user_id"].map(buckets(world.history["user_id"], ["heavy", "regular", "light"])).fillna("new")
+    )
     rows["age_band"] = pd.cut(rows["age"], [-np.inf, 18, 35, np.inf], right=False, labels=["<18", "18 to <35", ">=35"])
     for column in ("country", "device", "age_band", "genres"):
         rows[column] = rows[column].astype(object).where(rows[column].notna(), "(missing)")

@@ -33,7 +33,9 @@ def test_five_ratings_by_hand(evaluate):
 
 
 def test_every_slice_equals_pandas(result, rows):
-    expected = pd.DataFrame.from_dict({key: reference.metrics(group) for key, group in reference.slices(rows)}, orient="index")
+    expected = pd.DataFrame.from_dict(
+        {key: reference.metrics(group) for key, group in reference.slices(rows)}, orient="index"
+    )
     actual = result.metrics.set_index(["model", *SLICE])
     assert sorted(actual.index) == sorted(expected.index)
     np.testing.assert_allclose(actual.loc[expected.index, expected.columns], expected, rtol=1e-9, atol=1e-9)
@@ -93,9 +95,15 @@ def test_models_table(result, scored, world):
 
 def test_worst_errors_and_calibration(result, scored):
     for model, group in scored.items():
-        worst, expected = result.worst_errors.query("model == @model"), group.sort_values("error", key=abs).iloc[:-8:-1]
+        worst, expected = (
+            result.worst_errors[result.worst_errors["model"] == model],
+            group.sort_values("error", key=abs).iloc[:-8:-1],
+        )
         assert list(worst["error"]) == approx(list(expected["error"]))
-        assert worst[[*PAIR, "popularity_bucket"]].to_numpy().tolist() == expected[[*PAIR, "bucket"]].astype(str).to_numpy().tolist()
+        assert (
+            worst[[*PAIR, "popularity_bucket"]].to_numpy().tolist()
+            == expected[[*PAIR, "bucket"]].astype(str).to_numpy().tolist()
+        )
         bins = result.calibration.query("model == @model")
         assert bins["n"].sum() == len(group)
         for row in bins.itertuples():
@@ -115,7 +123,9 @@ def test_row_order_and_partitioning_change_nothing(evaluate, world, result, tmp_
         shuffled = frame.sample(frac=1, random_state=seed)
         for part in range(files):
             data.write(folder / name / f"{part}.parquet", shuffled.iloc[part::files])
-    config |= {name: str(folder / name) for name in vars(world)} | {"truth": config["truth"] | {"path": str(folder / "truth")}}
+    config |= {name: str(folder / name) for name in vars(world)} | {
+        "truth": config["truth"] | {"path": str(folder / "truth")}
+    }
     data.assert_same_tables(evaluate(**config), result)
 
 

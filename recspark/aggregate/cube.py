@@ -30,7 +30,9 @@ def cells(
     rows = _with_frequent_values(rows, [axis for axis in axes if axis.frequent_of])
     sums = [F.expr(f"count({lookup.marker}) AS {lookup.marker}") for lookup in lookups]
     sums += [F.expr(f"{aggregate} AS {name}") for name, aggregate in _sums(aligned).items()]
-    rows = rows.selectExpr("*", f"{_user_hash(rows)} AS user_hash", f"rating - {double(centre)} AS offset", *aligned.errors())
+    rows = rows.selectExpr(
+        "*", f"{_user_hash(rows)} AS user_hash", f"rating - {double(centre)} AS offset", *aligned.errors()
+    )
 
     block_bytes = sum(min(cuboid.cells(), n_truth) for cuboid in cuboids) * len(aligned.blocks.slots) * _BYTES_PER_SLOT
     step = max(_BYTES_PER_COLLECT // block_bytes, 1)
@@ -105,6 +107,10 @@ def _with_frequent_values(rows: DataFrame, axes: list[Axis]) -> DataFrame:
     found = reduce(lambda first, second: first.union(second), tops).collect()
     for axis in axes:
         label, frequent = F.col(str(axis.frequent_of)), [row.value for row in found if row.axis == axis.column]
-        kept = F.array_intersect(label, F.array(*map(F.lit, frequent))) if axis.is_array else F.when(label.isin(frequent), label)
+        kept = (
+            F.array_intersect(label, F.array(*map(F.lit, frequent)))
+            if axis.is_array
+            else F.when(label.isin(frequent), label)
+        )
         rows = rows.withColumn(axis.column, kept)
     return rows

@@ -40,7 +40,9 @@ def bin_start(error_bin: NDArray[np.int64]) -> NDArray[np.float64]:
     return np.where(error_bin > math.log(_SMALLEST_ERROR, GROWTH), GROWTH ** error_bin.astype(float), 0)
 
 
-def histogram(aligned: Aligned, ratings: Ratings, bins: PredictionBins, scale: tuple[float, float] | None) -> pd.DataFrame:
+def histogram(
+    aligned: Aligned, ratings: Ratings, bins: PredictionBins, scale: tuple[float, float] | None
+) -> pd.DataFrame:
     """A row per `model` position, `error_bin` and `prediction_bin`. Offsets are from the ratings' centre."""
     rows = aligned.rows.coalesce(reduced(aligned.partitions)).where("rating IS NOT NULL")
     size = f"least(greatest(abs(prediction - rating), {double(_SMALLEST_ERROR)}), {double(_LARGEST_ERROR)})"

@@ -54,7 +54,9 @@ def _buckets(
 ) -> Buckets:
     counts = rows.groupBy(key).agg(F.expr("sum(weight) AS total"), F.expr("count(problem) AS broken"))
     # Whole interactions, so that the histogram grows only with the square root of their number.
-    counts = workspace.keep(counts.selectExpr(key, f"if({key} IS NULL, NULL, ceil(round(total, 6))) AS total", "broken"))
+    counts = workspace.keep(
+        counts.selectExpr(key, f"if({key} IS NULL, NULL, ceil(round(total, 6))) AS total", "broken")
+    )
     found = counts.groupBy("total").agg(F.expr("count(1) AS ids"), F.expr("sum(broken) AS broken")).collect()
     if any(row.broken for row in found):
         source.refuse_broken_rows()
@@ -63,6 +65,10 @@ def _buckets(
         raise nothing_in(source)
 
     fewest = cutoffs(histogram, rule)
-    cases = [f"WHEN total >= {double(n)} THEN {label}" for n, label in zip(fewest.values(), labels) if n is not None]
+    cases = [
+        f"WHEN total >= {double(n)} THEN {label}"
+        for n, label in zip(fewest.values(), labels, strict=False)
+        if n is not None
+    ]
     frame = counts.where("total > 0").selectExpr(key, f"CASE {' '.join(cases)} END AS {column}")
     return Buckets(Lookup(source, [key], frame, sum(histogram.values()), {column: labels[-1]}), fewest)

@@ -30,5 +30,8 @@ def refuse_too_many_slices(
         for part in segment:
             labels = labels.withColumn(part.column, F.explode(part.column)) if part.is_array else labels
         values.append(labels.distinct().select(F.lit(position).alias("segment")))
-    found = {segment_name(segments[position]): count for position, count in stack(values).groupBy("segment").count().collect()}
+    found = {
+        segment_name(segments[position]): count
+        for position, count in stack(values).groupBy("segment").count().collect()
+    }
     check_slices(found, sum(found.values()) * _FEWEST_SLICES_PER_VALUE)

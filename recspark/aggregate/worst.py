@@ -30,4 +30,6 @@ def worst_errors(aligned: Aligned, popularity: Lookup, histogram: pd.DataFrame, 
     order = Window.partitionBy("model").orderBy(F.desc("size"), "user_text", "item_text", "rating", "prediction")
     worst = popularity.join(candidates.withColumn("rank", F.row_number().over(order)).where(f"rank <= {count}"))
     ids = "user_text AS user_id", "item_text AS item_id"
-    return worst.selectExpr("model", "rank", *ids, "rating", "prediction", "prediction - rating AS error", BUCKET).toPandas()
+    return worst.selectExpr(
+        "model", "rank", *ids, "rating", "prediction", "prediction - rating AS error", BUCKET
+    ).toPandas()

@@ -30,7 +30,9 @@ class Blocks:
     @classmethod
     def of(cls, models: list[str], baseline: str | None) -> "Blocks":
         if baseline is not None and baseline not in models:
-            raise InputError(f"baseline: there is no model {baseline!r}. The models are {examples(sorted(models), 20)}.")
+            raise InputError(
+                f"baseline: there is no model {baseline!r}. The models are {examples(sorted(models), 20)}."
+            )
         return cls(sorted(models, key=lambda model: (model != baseline, model)))
 
     @property

@@ -51,7 +51,9 @@ def with_key_types(table: DataFrame, keys: list[str], like: DataFrame) -> DataFr
 
 
 def integer_spelled_by(text: str) -> str:
-    return f"CASE WHEN length({text}) <= 20 AND {text} RLIKE '^(0|-?[1-9][0-9]*)\\\\z' THEN try_cast({text} AS bigint) END"
+    return (
+        f"CASE WHEN length({text}) <= 20 AND {text} RLIKE '^(0|-?[1-9][0-9]*)\\\\z' THEN try_cast({text} AS bigint) END"
+    )
 
 
 def entity_lookups(inputs: Inputs, distinct: dict[str, Distinct]) -> list[Lookup]:

@@ -43,7 +43,9 @@ class Aligned:
 
     def by_model(self, rows: DataFrame, *columns: str) -> DataFrame:
         """A row per prediction: `model` (its position in the blocks), `raw`, `prediction` and `columns`."""
-        challengers = [f"block * {self.blocks.challengers} + {slot}, prediction_{slot}" for slot in self.blocks.slots[1:]]
+        challengers = [
+            f"block * {self.blocks.challengers} + {slot}, prediction_{slot}" for slot in self.blocks.slots[1:]
+        ]
         pairs = ["0, if(block = 0, prediction_0, NULL)", *challengers]
         stacked = rows.selectExpr(f"stack({len(pairs)}, {', '.join(pairs)}) AS (model, raw)", *columns)
         return stacked.where("raw IS NOT NULL").withColumn("prediction", F.expr(self.clipped("raw")))

@@ -93,7 +93,9 @@ def _not_ratings(model: _Model) -> Iterator[Outcome]:
     row, low, high = model.row, model.run["rating_min"], model.run["rating_max"]
     are_clicks = (low, high) == (0, 1) and isclose(row.rating_variance, row.mean_rating * (1 - row.mean_rating))
     are_probabilities = row.prediction_min >= 0 and row.prediction_max <= 1 and row.mean_rating > 1.5
-    are_scores = row.abs_error_p50 > 2 * row.rating_std > 0 and not low <= row.prediction_min <= row.prediction_max <= high
+    are_scores = (
+        row.abs_error_p50 > 2 * row.rating_std > 0 and not low <= row.prediction_min <= row.prediction_max <= high
+    )
     if are_clicks:
         what = "is scored against ratings that are all 0 or 1, which look like clicks"
     elif are_probabilities or are_scores:

@@ -36,7 +36,9 @@ def apply_gate(gate: Gate, tables: Mapping[str, pd.DataFrame], baseline: str, ea
         rows["value"] -= _lookup(rows, tables["metrics"][tables["metrics"]["model"] == baseline], SLICE, gate.metric)
     elif gate.against == "previous":
         pooled = earlier(gate.days)
-        before = rows["value"] * float("nan") if pooled is None else _lookup(rows, pooled, ["model", *SLICE], gate.metric)
+        before = (
+            rows["value"] * float("nan") if pooled is None else _lookup(rows, pooled, ["model", *SLICE], gate.metric)
+        )
         rows = rows.assign(value=rows["value"] - before, is_new=rows["value"].notna() & before.isna())
     for row in rows[["model", *SLICE, "value", "is_new"]].to_dict("records"):
         yield _judge(gate, name, row)

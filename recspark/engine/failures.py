@@ -18,7 +18,13 @@ _OUTAGE = re.compile(
     r"Connection (refused|reset)|ConnectException|UnknownHost|timed out|SdkClientException|FetchFailed"
     r"|No space left|OutOfMemory|Service Unavailable|BlockMissing|error sending request"
 )
+_DAMAGED = "a file is truncated or corrupt. Write it again"
+# In order: a parser also fails on a damaged file, so damage comes first.
 _ADVICE = {
+    r"not a Parquet file|CANNOT_READ_FILE_FOOTER|can not read class org\.apache\.parquet|FAILED_TO_UNCOMPRESS"
+    r"|ChecksumException|could not verify page|Malformed ORC|FileFormatException|ZipException|ZstdException|snappy:"
+    r"|[Uu]nexpected end of (ZLIB )?(input stream|file)|incorrect (header|data) check|not a gzip|(gzip|deflate) stream"
+    r"|invalid (distance|block type|stored block|code lengths)": _DAMAGED,
     r"Malformed CSV|MALFORMED_CSV|Csv error|CSV parse|TextParsingException": (
         "a CSV row doesn't fit the header. Fix the row, or set `sep`, `multiLine` or `encoding` under `options`"
     ),
@@ -28,12 +34,7 @@ _ADVICE = {
     r"COLUMN_DATA_TYPE_MISMATCH|SchemaColumnConvertNotSupported|CANNOT_MERGE|Illegal Parquet type": (
         "a column has a type that can't be read, or different types in different files. Rewrite it with one type"
     ),
-    r"not a Parquet file|CANNOT_READ_FILE_FOOTER|ParquetDecodingException|can not read class org\.apache\.parquet"
-    r"|Parquet (argument )?error|FAILED_TO_UNCOMPRESS|[Cc]orrupt\b|ChecksumException|could not verify page|Malformed ORC"
-    r"|[Uu]nexpected end of (ZLIB )?(input|file)|ZipException|incorrect (header|data) check|not a gzip|(gzip|deflate) stream"
-    r"|invalid (distance|block type|stored block|code lengths)|ZstdException|snappy:|FileFormatException": (
-        "a file is truncated or corrupt. Write it again"
-    ),
+    r"ParquetDecodingException|Parquet (argument )?error|[Cc]orrupt\b": _DAMAGED,
     r"CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|INVALID_ARRAY_INDEX|ARITHMETIC_OVERFLOW|CANNOT_PARSE_TIMESTAMP"
     r"|DATETIME_PATTERN|PARSE_DATETIME|PatternSyntaxException|INVALID_PARAMETER_VALUE|Cast error|Divide by zero"
     r"|regex parse error": "a `where`, `expr` or `timestamp_format` fails on the data. Correct it, or use try_cast",

@@ -70,7 +70,9 @@ def qualify_output(session: Session, output: str) -> str:
     """As `qualify`, but never a disk that vanishes with the driver or that the server can't see."""
     qualified = qualify(session.spark, output)
     far_server = session.remote and not re.match(r"sc://(localhost|127\.|\[::1\])", session.remote)
-    if not scheme_of(qualified) and (far_server or session.spark.conf.get("spark.submit.deployMode", None) == "cluster"):
+    if not scheme_of(qualified) and (
+        far_server or session.spark.conf.get("spark.submit.deployMode", None) == "cluster"
+    ):
         raise InputError(
             f"output: {output} would be on the Spark driver's own disk. Give a URL such as s3://... or hdfs://..., "
             "or file://... for a volume that is mounted and lasts."

@@ -32,6 +32,14 @@ STARTUP_SETTINGS = {
 }
 
 
+_ROWS_PER_PARTITION = 400_000
+
+
+def partitions_for(rows: int) -> int:
+    """A power of two: then each partition holds whole folds of users, and aggregates by fold shrink early."""
+    return 2 << (rows // _ROWS_PER_PARTITION // 2).bit_length()
+
+
 def settings_for_size(rows: int, partitions: int) -> dict[str, str]:
     return {"spark.sql.shuffle.partitions": str(reduced(partitions))}
 

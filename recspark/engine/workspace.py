@@ -10,11 +10,10 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from recspark.engine.session import is_local, qualify
-from recspark.engine.settings import QUERY_SETTINGS, settings_for_size
+from recspark.engine.settings import QUERY_SETTINGS, partitions_for, settings_for_size
 from recspark.storage.location import Location
 
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
-_ROWS_PER_PARTITION = 400_000
 
 
 class Workspace:
@@ -37,8 +36,7 @@ class Workspace:
     def size_for(self, rows: int) -> int:
         """Tune the session to an input of this many rows. Returns the partitions of the main shuffle."""
         chosen = None if _SHUFFLE_PARTITIONS in self._own_settings else self.spark.conf.get(_SHUFFLE_PARTITIONS, None)
-        # With a power of two, each partition holds whole folds of users, so aggregates by fold shrink early.
-        partitions = int(chosen) if chosen and chosen.isdigit() else 2 << (rows // _ROWS_PER_PARTITION // 2).bit_length()
+        partitions = int(chosen) if chosen and chosen.isdigit() else partitions_for(rows)
         self.suggest(settings_for_size(rows, partitions))
         return partitions
 

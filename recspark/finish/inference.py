@@ -34,7 +34,9 @@ class Estimate:
         return 2 * Estimate(np.abs(self.value), self.error, self.freedom).p_above_zero()
 
 
-def jackknife(statistic: Callable[..., Floats], weight: Floats, *sums: Floats, others: Floats | None = None) -> Estimate:
+def jackknife(
+    statistic: Callable[..., Floats], weight: Floats, *sums: Floats, others: Floats | None = None
+) -> Estimate:
     """Estimate `statistic(weight, *sums)` by leaving out one fold (column) at a time.
 
     `others` is the weight of a second group of rows that the statistic compares with.

@@ -47,7 +47,8 @@ class Slices:
         column = name if slot is None else f"sum_{name}_{slot}"
         if column not in self.cells:  # without weights, every row weighs one
             column = column.replace("weight", "n")
-        return self.cells[column].to_numpy(float, na_value=0)[self.cell]
+        values: Floats = self.cells[column].to_numpy(float, na_value=0)
+        return values[self.cell]
 
 
 def roll_up(cells: pd.DataFrame, cuboids: list[Cuboid], buckets: list[str]) -> list[Slices]:
@@ -73,7 +74,9 @@ def roll_up(cells: pd.DataFrame, cuboids: list[Cuboid], buckets: list[str]) -> l
                 labels += [_labels(grouping, values, buckets) for values in keys.iloc[first].to_numpy(object)]
         names = ["segment", "segment_value", "popularity_bucket", "is_published", "bucket_position", "terms"]
         cell = np.concatenate(members)
-        sets.append(Slices(pd.DataFrame(labels, columns=names), folds, cells, cell, np.concatenate(slices), fold[cell] % folds))
+        sets.append(
+            Slices(pd.DataFrame(labels, columns=names), folds, cells, cell, np.concatenate(slices), fold[cell] % folds)
+        )
     return sets
 
 

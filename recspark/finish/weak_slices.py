@@ -57,7 +57,10 @@ def weak_slices(sets: list[Slices], slot: int) -> pd.DataFrame:
     errors = [Errors(slices.by_fold("weight", slot), slices.by_fold("squared", slot)) for slices in sets]
     everything = Errors(errors[0].weight[:1], errors[0].squared[:1])
     tested = pd.concat(
-        [_against_the_rest(slices, own, everything, slot).assign(set=i) for i, (slices, own) in enumerate(zip(sets, errors))]
+        [
+            _against_the_rest(slices, own, everything, slot).assign(set=i)
+            for i, (slices, own) in enumerate(zip(sets, errors, strict=True))
+        ]
     ).reset_index(names="row")
     tested["q_value"] = q_values(tested["p_value"].to_numpy())
     is_weak = (tested["q_value"] < FALSE_DISCOVERY_RATE) & (tested["rmse"] >= SMALLEST_RATIO * tested["rest_rmse"])

@@ -30,7 +30,11 @@ def heat_maps(metrics: list[Row], overall_rmse: float) -> list[HeatMap]:
     maps = []
     for segment, values in list(segments.items())[:_MOST_SEGMENTS]:
         totals = sorted((cells[ALL] for cells in values.values()), key=lambda row: -row["n_truth"])
-        by_excess = sorted(totals[_LARGEST:], key=lambda row: overall_rmse**2 * row["sum_weight"] - row["sum_squared_error"])
+        by_excess = sorted(
+            totals[_LARGEST:], key=lambda row: overall_rmse**2 * row["sum_weight"] - row["sum_squared_error"]
+        )
         shown = sorted(totals[:_LARGEST] + by_excess[:_WORST], key=lambda row: -(row["rmse"] or 0))
-        maps.append(HeatMap(segment, len(values), {row["segment_value"]: values[row["segment_value"]] for row in shown}))
+        maps.append(
+            HeatMap(segment, len(values), {row["segment_value"]: values[row["segment_value"]] for row in shown})
+        )
     return maps

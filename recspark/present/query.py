@@ -8,6 +8,7 @@ from decimal import Decimal
 from math import isfinite
 
 import duckdb
+import pyarrow as pa
 
 from recspark.errors import InputError
 from recspark.present.summary import warn_of_left_out
@@ -28,7 +29,8 @@ def print_query(store: Store, sql: str, format: str) -> None:
     warn_of_left_out(dates, list(files))
     try:
         with connect(files or {dates[-1]: store.open_date(dates[-1])}, tables) as connection:
-            found = connection.execute(sql).to_arrow_table()
+            relation = connection.sql(sql)  # None for a statement that gives no rows
+            found = pa.table({}) if relation is None else relation.to_arrow_table()
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
         raise InputError(f"The query failed: {error}\nThe tables are {', '.join(SCHEMAS)}.") from None
 

@@ -24,9 +24,15 @@ _FEWEST_ROWS_PER_BIN = 20
 
 def write_report(store: Store, date: dt.date) -> Location:
     snapshot = Snapshot.read(store, date)
-    templates = Environment(loader=PackageLoader("recspark.present"), autoescape=True, undefined=StrictUndefined, finalize=_cut)
-    templates.filters |= {format.__name__: format for format in (formats.number, formats.percent, formats.count, formats.interval)}
-    templates.filters["slice_name"] = lambda row: describe_slice(row["segment"], row["segment_value"], row["popularity_bucket"])
+    templates = Environment(
+        loader=PackageLoader("recspark.present"), autoescape=True, undefined=StrictUndefined, finalize=_cut
+    )
+    templates.filters |= {
+        format.__name__: format for format in (formats.number, formats.percent, formats.count, formats.interval)
+    }
+    templates.filters["slice_name"] = lambda row: describe_slice(
+        row["segment"], row["segment_value"], row["popularity_bucket"]
+    )
 
     ranked = [row for row in snapshot.leaderboard if row["rmse"] is not None]
     leaders = [row["model"] for row in ranked[: charts.COLOURED_MODELS]]
@@ -75,7 +81,9 @@ def _popularity(snapshot: Snapshot, leaders: list[str]) -> dict[str, Any]:
         "buckets": buckets,
         "bucket_cells": cells,
         "cutoffs": json.loads(snapshot.run["bucket_cutoffs"]),
-        "bucket_chart": charts.bars(buckets, ([cells[model, name]["rmse"] for name in buckets] for model in leaders), "RMSE"),
+        "bucket_chart": charts.bars(
+            buckets, ([cells[model, name]["rmse"] for name in buckets] for model in leaders), "RMSE"
+        ),
         "share_chart": charts.bars(buckets, [shares], "Share of ratings", as_percent=True),
     }
 
@@ -84,7 +92,9 @@ def _comparisons(snapshot: Snapshot) -> dict[str, Any]:
     """Verdicts over the slices, and the slices that go against a model's overall verdict."""
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     overall = {row["model"]: row["comparison"]["verdict"] for row in snapshot.leaderboard if row["comparison"]}
-    for group in snapshot.tables["comparisons"].group_by(["model", "verdict"]).aggregate([([], "count_all")]).to_pylist():
+    for group in (
+        snapshot.tables["comparisons"].group_by(["model", "verdict"]).aggregate([([], "count_all")]).to_pylist()
+    ):
         tallies[group["model"]][group["verdict"]] = group["count_all"] - (group["verdict"] == overall[group["model"]])
     exceptions = [
         row
@@ -109,7 +119,11 @@ def _calibration(snapshot: Snapshot, leaders: list[str]) -> str:
     for model in leaders:
         bins = [row for row in snapshot.rows("calibration", model=model) if row["mean_prediction"] is not None]
         # Sparse bins and wild predictions would only squeeze the rest into a corner.
-        solid = [r for r in bins if r["n"] >= _FEWEST_ROWS_PER_BIN and 2 * low - high <= r["mean_prediction"] <= 2 * high - low]
+        solid = [
+            r
+            for r in bins
+            if r["n"] >= _FEWEST_ROWS_PER_BIN and 2 * low - high <= r["mean_prediction"] <= 2 * high - low
+        ]
         series.append([(row["mean_prediction"], row["mean_rating"]) for row in solid or bins])
     return charts.calibration(series, low, high)
 

@@ -45,12 +45,19 @@ def print_pooled(store: Store, snapshot: Snapshot, days: int) -> None:
     files = store.open(["metrics", "models"], dates)
     warn_of_left_out(dates, list(files))
     with connect(files, ["metrics", "models", "runs"]) as connection:
-        rows = connection.execute(_LEADERBOARD, {"days": days}).to_arrow_table().to_pylist()
+        rows = connection.sql(_LEADERBOARD, params={"days": days}).to_arrow_table().to_pylist()
     totals = [row for row in rows if row["popularity_bucket"] == ALL]
     say(f"{min(files)} to {snapshot.date}: {len(files)} published date(s), pooled from their sums", "bold")
     say()
     standings = [
-        (row["model"], row["n_dates"], count(row["n"]), number(row["rmse"]), number(row["mae"]), percent(row["coverage"]))
+        (
+            row["model"],
+            row["n_dates"],
+            count(row["n"]),
+            number(row["rmse"]),
+            number(row["mae"]),
+            percent(row["coverage"]),
+        )
         for row in totals
     ]
     print_table(["model", "dates", "rows", "RMSE", "MAE", "coverage"], standings)
@@ -98,7 +105,9 @@ def _print_buckets(models: list[str], metrics: list[Row], snapshot: Snapshot) ->
         return cells[model, bucket][column] if (model, bucket) in cells else None
 
     rows = [[model, *(number(cell(model, bucket, "rmse")) for bucket in buckets)] for model in models]
-    shares = [percent((cell(models[0], bucket, "n_truth") or 0) / cells[models[0], ALL]["n_truth"]) for bucket in buckets]
+    shares = [
+        percent((cell(models[0], bucket, "n_truth") or 0) / cells[models[0], ALL]["n_truth"]) for bucket in buckets
+    ]
     say()
     print_table(["RMSE by popularity", *buckets], [*rows, ["(share of ratings)", *shares]])
 

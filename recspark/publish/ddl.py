@@ -40,5 +40,7 @@ def ddl(root: Location, dialect: str, schema: str) -> str:
         path = f"{base}/{table}"
         escaped = path.replace("'", "''") if is_trino else re.sub(r"['\\]", r"\\\g<0>", path)
         statement = _TEMPLATES[dialect]
-        statements.append(statement.format(schema=schema, table=table, columns=",\n".join(columns), location=f"'{escaped}'"))
+        statements.append(
+            statement.format(schema=schema, table=table, columns=",\n".join(columns), location=f"'{escaped}'")
+        )
     return "\n\n".join(statements)

@@ -85,7 +85,9 @@ class Store:
         if files := self.open(SCHEMAS, [date]).get(date):
             return files
         if any(self._sizes(name, [date]) for name in SCHEMAS):
-            raise InputError(f"The tables of {date} in {self.root} are incomplete or mixed from different runs. Rerun that date.")
+            raise InputError(
+                f"The tables of {date} in {self.root} are incomplete or mixed from different runs. Rerun that date."
+            )
         raise InputError(f"{date} is not published in {self.root}.")
 
     def standard_for(self, date: dt.date, days: int) -> list[dt.date]:
@@ -110,7 +112,9 @@ class Store:
         with location.filesystem.open_input_file(location.path) as stream:
             content = stream.read_buffer() if size <= _LARGEST_FILE_TO_FETCH_WHOLE else None
             try:
-                file = TableFile(location, content, pq.read_metadata(stream if content is None else pa.BufferReader(content)))
+                file = TableFile(
+                    location, content, pq.read_metadata(stream if content is None else pa.BufferReader(content))
+                )
             except pa.ArrowInvalid:
                 return None
         if table == "runs" and (version := file.first("format_version")) > FORMAT_VERSION:

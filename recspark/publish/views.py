@@ -17,18 +17,20 @@ if TYPE_CHECKING:
 Files = Mapping[dt.date, Mapping[str, TableFile]]
 
 _KEY = ", ".join(["model", *SLICE])
+_SUMS = ", ".join(f"sum({name})::{'BIGINT' if name.startswith('n') else 'DOUBLE'} AS {name}" for name in ADDITIVE)
 _POOLED = f"""
     WITH recent AS (
         SELECT *, min(mean_rating) OVER (PARTITION BY {_KEY}) AS centre
         FROM metrics WHERE run_date > (SELECT max(run_date) FROM metrics) - days::INTEGER),
     sums AS (
         SELECT {_KEY}, min(run_date) AS first_date, max(run_date) AS last_date, count(*) AS n_dates,
-            {", ".join(f"sum({name})::{'BIGINT' if name.startswith('n') else 'DOUBLE'} AS {name}" for name in ADDITIVE)},
-            max(max_error) AS max_error,
+            {_SUMS}, max(max_error) AS max_error,
             weighted_avg(rating_variance + (mean_rating - centre) ** 2, sum_weight)
                 - weighted_avg(mean_rating - centre, sum_weight) ** 2 AS pooled_variance
         FROM recent GROUP BY ALL),
-    pooled AS (SELECT * EXCLUDE (pooled_variance), if(pooled_variance < 1e-24, 0, pooled_variance) AS rating_variance FROM sums)
+    pooled AS (
+        SELECT * EXCLUDE (pooled_variance), if(pooled_variance < 1e-24, 0, pooled_variance) AS rating_variance
+        FROM sums)
     SELECT *, {", ".join(f"if(isfinite({formula}), {formula}, NULL) AS {name}" for name, formula in FORMULAS.items())}
     FROM pooled
 """

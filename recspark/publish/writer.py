@@ -24,7 +24,9 @@ from recspark.tables import SCHEMAS
 
 _ABANDONED_AFTER = dt.timedelta(days=1)
 _LASTING_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.ENOENT, errno.EEXIST)
-_LASTING_STORE_ERRORS = re.compile("ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY|PERMISSION_DENIED|Permission denied")
+_LASTING_STORE_ERRORS = re.compile(
+    "ACCESS_DENIED|NO_SUCH_BUCKET|INVALID_ACCESS_KEY|PERMISSION_DENIED|Permission denied"
+)
 
 
 def check_writable(store: Store, date: dt.date) -> None:

@@ -65,8 +65,12 @@ def sniff(file: Location, source: Source, id_column: str) -> Dialect | None:
     rows = tuple(tuple(cell.strip() for cell in row) for row in parsed)
     names = _column_names(file, rows[-1], source, has_header)
     # A quoted line break needs multiLine, which stops Spark from splitting a large file.
-    multi_line = file.info().size < _SPLIT_WORTHY_BYTES or "encoding" in options or any(line.count('"') % 2 for line in lines)
-    types = [_NUMBER_TYPES.get(kind, "string") for kind in types] if len(types) == len(names) else ["string"] * len(names)
+    multi_line = (
+        file.info().size < _SPLIT_WORTHY_BYTES or "encoding" in options or any(line.count('"') % 2 for line in lines)
+    )
+    types = (
+        [_NUMBER_TYPES.get(kind, "string") for kind in types] if len(types) == len(names) else ["string"] * len(names)
+    )
     return Dialect(separator, names, rows if has_header else (), multi_line, tuple(types))
 
 
@@ -81,7 +85,8 @@ def _column_names(file: Location, first_row: tuple[str, ...], source: Source, ha
     names = tuple(name or f"_c{position}" for position, name in enumerate(source.names or first_row))
     if len({name.lower() for name in names}) < len(names):
         raise InputError(
-            f"the header of {file} repeats a name: {examples(names, 20)}. Rename one, or give `names` if it has no header."
+            f"the header of {file} repeats a name: {examples(names, 20)}. "
+            "Rename one, or give `names` if it has no header."
         )
     return names
 

@@ -55,7 +55,7 @@ def open_inputs(workspace: Workspace, config: Evaluation, date: dt.date) -> Inpu
         source = undated.on(date)
         with _noting(problems, f"{name} ({source.origin})"):
             table = read(workspace.spark, name, source)
-            models = source.model_columns if isinstance(source, Predictions) else []
+            models: list[str | None] = [*source.model_columns] if isinstance(source, Predictions) else []
             for model in models or [None]:
                 binding = Binding(name, source, table)
                 _bind_roles(binding, config, keys, model)
@@ -80,7 +80,9 @@ def open_inputs(workspace: Workspace, config: Evaluation, date: dt.date) -> Inpu
     named = {bound.name: bound for bound in inputs}
     truth, *predictions = _with_common_key_types(inputs[: sum("recency" in b.columns for b in bindings)], list(keys))
     entities = {key: named[name] for key, name in (("user_id", "users"), ("item_id", "items")) if name in named}
-    return Inputs(keys, truth, predictions, named.get("history"), entities, dimensions, "weight" in config.truth.columns)
+    return Inputs(
+        keys, truth, predictions, named.get("history"), entities, dimensions, "weight" in config.truth.columns
+    )
 
 
 @contextmanager
@@ -147,7 +149,9 @@ def _bind_history(binding: Binding, overfit_check: bool) -> None:
     _bind_amount(binding, "count")
     if overfit_check:
         rating = binding.optional("rating")
-        binding.add("value", values.number(rating, binding.source.decimal) if rating else Value(F.lit(None).cast("double")))
+        binding.add(
+            "value", values.number(rating, binding.source.decimal) if rating else Value(F.lit(None).cast("double"))
+        )
 
 
 def _bind_amount(binding: Binding, role: str) -> None:

@@ -50,7 +50,8 @@ def is_inside(path: str, pattern: str) -> bool:
     """Whether reading `pattern` would also read what is under `path`."""
     parts = _comparable(path)
     return any(
-        len(wanted) <= len(parts) and all(fnmatch(a, b, flags=DOTMATCH) or a == b for a, b in zip(parts, wanted))
+        len(wanted) <= len(parts)
+        and all(fnmatch(a, b, flags=DOTMATCH) or a == b for a, b in zip(parts, wanted, strict=False))
         for wanted in map(_comparable, expand(pattern, keep_escapes=True))
     )
 

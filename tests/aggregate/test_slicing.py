@@ -30,7 +30,10 @@ def test_cutoffs(by, histogram, expected):
 
 
 def test_buckets_by_count_from_a_count_column(evaluate):
-    history = {"data": pd.DataFrame({"item_id": [10, 10, 20, 30, 40], "n": [60, 40, 99, 1, 0]}), "columns": {"count": "n"}}
+    history = {
+        "data": pd.DataFrame({"item_id": [10, 10, 20, 30, 40], "n": [60, 40, 99, 1, 0]}),
+        "columns": {"count": "n"},
+    }
     popularity = {"by": "count", "buckets": {"hit": 100, "niche": 1}}
     result = evaluate(TRUTH, PREDICTIONS, history=history, popularity=popularity)
     assert result.metrics.set_index("popularity_bucket")["n"].to_dict() == {"all": 5, "hit": 1, "niche": 2, "cold": 2}
@@ -47,7 +50,9 @@ def test_every_grouping_can_be_rolled_up_from_its_cuboid(shapes):
     dimensions = [Dimension(f"d{i}", f"d{i}", "truth", is_array) for i, (_, is_array) in enumerate(shapes)]
     sizes = {dimension.column: size for dimension, (size, _) in zip(dimensions, shapes, strict=True)}
     cuboids = plan([[Attribute(name=dimension.name)] for dimension in dimensions], dimensions, sizes, 4)
-    assert sum(len(cuboid.groupings) for cuboid in cuboids) == 2 + 2 * len(shapes) + len(shapes) * (len(shapes) - 1) // 2
+    assert (
+        sum(len(cuboid.groupings) for cuboid in cuboids) == 2 + 2 * len(shapes) + len(shapes) * (len(shapes) - 1) // 2
+    )
     for cuboid in cuboids:
         for grouping in cuboid.groupings:
             assert set(grouping.axes) <= cuboid.axes

@@ -16,7 +16,9 @@ COUNTS = ["n_predictions", "n_unmatched", "n_invalid", "n_duplicates"]
 
 
 def test_one_row_per_key_with_a_column_per_model(session):
-    predictions = pd.DataFrame({"user_id": [1, 1, 9], "item_id": 10, "model": ["b", "a", "b"], "prediction": [4.0, 3, 2]})
+    predictions = pd.DataFrame(
+        {"user_id": [1, 1, 9], "item_id": 10, "model": ["b", "a", "b"], "prediction": [4.0, 3, 2]}
+    )
     config = parse(Evaluation, {"truth": TRUTH[:2], "predictions": predictions})
     blocks = Blocks.of(["a", "b"], baseline="b")
     with opened(session, config, data.DATE) as (_, inputs):
@@ -28,8 +30,12 @@ def test_one_row_per_key_with_a_column_per_model(session):
 
 
 def test_every_row_is_accounted_for(evaluate):
-    truth = pd.concat([TRUTH, TRUTH[:2], pd.DataFrame({"user_id": [None, 6, 7], "item_id": 1, "rating": [3, np.nan, np.inf]})])
-    odd = pd.DataFrame({"user_id": [None, 4, 5, 99, 99], "item_id": [1, 40, 50, 1, 1], "prediction": [3, np.nan, -np.inf, 3, 3]})
+    truth = pd.concat(
+        [TRUTH, TRUTH[:2], pd.DataFrame({"user_id": [None, 6, 7], "item_id": 1, "rating": [3, np.nan, np.inf]})]
+    )
+    odd = pd.DataFrame(
+        {"user_id": [None, 4, 5, 99, 99], "item_id": [1, 40, 50, 1, 1], "prediction": [3, np.nan, -np.inf, 3, 3]}
+    )
     result = evaluate(truth, pd.concat([PREDICTIONS[:3], PREDICTIONS[:1], odd]))
     assert list(result.runs.iloc[0][["n_truth", "n_truth_invalid", "n_truth_duplicates"]]) == [5, 3, 2]
     assert list(result.models.iloc[0][COUNTS]) == [9, 1, 3, 2]
@@ -37,7 +43,9 @@ def test_every_row_is_accounted_for(evaluate):
     assert "invalid_truth" in set(result.checks["name"])
 
 
-RERATED = pd.DataFrame({"user_id": 1, "item_id": 10, "rating": [1.0, 2, 5, 5], "at": [1, 2, 2, 2], "app": ["old", "new", "new", "new"]})
+RERATED = pd.DataFrame(
+    {"user_id": 1, "item_id": 10, "rating": [1.0, 2, 5, 5], "at": [1, 2, 2, 2], "app": ["old", "new", "new", "new"]}
+)
 
 
 def test_latest_is_the_default_with_a_timestamp_and_ties_take_their_mean(evaluate):
@@ -81,7 +89,9 @@ def test_a_table_with_ratings_and_a_column_per_model(evaluate):
 
 
 def test_a_model_that_scores_nothing_fails_a_check(evaluate):
-    result = evaluate(TRUTH, [{"data": PREDICTIONS, "model": "b"}, {"data": PREDICTIONS.assign(prediction=np.nan), "model": "a"}])
+    result = evaluate(
+        TRUTH, [{"data": PREDICTIONS, "model": "b"}, {"data": PREDICTIONS.assign(prediction=np.nan), "model": "a"}]
+    )
     assert totals(result)["n"].to_dict() == {"a": 0, "b": 5}
     assert totals(result).loc["a", ["rmse", "max_error", "error_share"]].isna().all()
     assert result.checks.query("status == 'fail'")[["name", "model"]].to_numpy().tolist() == [["no_predictions", "a"]]
@@ -98,8 +108,14 @@ def test_many_models_each_keep_their_own_numbers(evaluate, count):
     result = evaluate(truth, pd.concat([predictions, predictions[-3:]]), baseline=baseline, worst_errors=2)
     assert totals(result)["rmse"].to_dict() == pytest.approx(offsets)
     assert totals(result)["n"].to_dict() == predictions["model"].value_counts().to_dict()
-    for table, column in ((result.models, "item_mae"), (result.models, "abs_error_p50"), (result.worst_errors, "error")):
+    for table, column in (
+        (result.models, "item_mae"),
+        (result.models, "abs_error_p50"),
+        (result.worst_errors, "error"),
+    ):
         assert table.set_index("model")[column].to_dict() == pytest.approx(offsets)
     differences = result.comparisons.query("popularity_bucket == 'all'").set_index("model")["rmse_diff"].to_dict()
-    assert differences == pytest.approx({m: offset - offsets[baseline] for m, offset in offsets.items() if m != baseline})
+    assert differences == pytest.approx(
+        {m: offset - offsets[baseline] for m, offset in offsets.items() if m != baseline}
+    )
     assert result.models.query("n_duplicates > 0")[["model", "n_duplicates"]].to_numpy().tolist() == [[last, 3]]

@@ -40,7 +40,10 @@ def test_findings_warn_with_their_numbers(result):
     assert result.checks["model"].notna().all()  # no leakage
     assert result.models.set_index("model").loc["overfitted", "train_rmse"] == pytest.approx(0.1)
     squared = np.sort(MODELS["wild"][0] ** 2)
-    assert f"make {squared[-30:].sum() / squared.sum():.0%} of" in result.checks.query("name == 'wild_errors'")["message"].item()
+    assert (
+        f"make {squared[-30:].sum() / squared.sum():.0%} of"
+        in result.checks.query("name == 'wild_errors'")["message"].item()
+    )
 
 
 def test_leakage(evaluate):

@@ -29,7 +29,9 @@ def test_absolute_gates(result):
 def test_a_gate_against_the_baseline_is_paired(result):
     outcomes = judged(result, metric="rmse", popularity_bucket="cold", against="baseline", max_increase=0.02)
     paired = result.comparisons.query("segment == 'all' and popularity_bucket == 'cold'")
-    assert [(o.model, o.status, o.value) for o in outcomes] == list(zip(paired["model"], ["pass", "fail"], paired["rmse_diff"], strict=True))
+    assert [(o.model, o.status, o.value) for o in outcomes] == list(
+        zip(paired["model"], ["pass", "fail"], paired["rmse_diff"], strict=True)
+    )
     assert statuses(result, metric="coverage", against="baseline", max_decrease=0.05) == {"als": "pass", "神经": "fail"}
 
 
@@ -62,7 +64,11 @@ def test_a_failed_night_never_becomes_the_standard(store, result):
 
 
 def test_a_regression_is_published_and_then_fails(run, cli, tmp_path):
-    config = {"output": tmp_path, "truth": TRUTH, "gates": [{"metric": "rmse", "against": "previous", "max_increase": 0.1}]}
+    config = {
+        "output": tmp_path,
+        "truth": TRUTH,
+        "gates": [{"metric": "rmse", "against": "previous", "max_increase": 0.1}],
+    }
     first = run(DATE - dt.timedelta(1), predictions=PREDICTIONS, **config)
     assert list(first.checks["status"]) == ["skip"]
     run(DATE, predictions=PREDICTIONS.assign(prediction=3.0), **config)

@@ -65,7 +65,9 @@ def test_config_errors_quote_no_password(tmp_path, text):
 
 
 def test_yaml_is_version_1_2(tmp_path):
-    job = load(tmp_path, MINIMAL + "baseline: 2024\ngates: [{metric: mae, segment: country, segment_value: NO, max: 1}]")
+    job = load(
+        tmp_path, MINIMAL + "baseline: 2024\ngates: [{metric: mae, segment: country, segment_value: NO, max: 1}]"
+    )
     assert (job.baseline, job.gates[0].segment_value) == ("2024", "NO")
 
 

@@ -21,7 +21,10 @@ def test_intervals_cover_the_truth_95_times_in_100(users):
         trials.append([np.bincount(fold, values, 64) for values in (np.ones(len(user)), error**2, abs(error))])
     weight, squared, absolute = np.swapaxes(trials, 0, 1)
     rmse = np.hypot(simulation.USER_SPREAD, simulation.ROW_SPREAD)
-    for estimate, true in ((jackknife(root_mean, weight, squared), rmse), (jackknife(mean, weight, absolute), rmse * (2 / np.pi) ** 0.5)):
+    for estimate, true in (
+        (jackknife(root_mean, weight, squared), rmse),
+        (jackknife(mean, weight, absolute), rmse * (2 / np.pi) ** 0.5),
+    ):
         low, high = estimate.interval("x").values()
         assert 0.93 <= np.mean((low < true) & (true < high)) <= 0.97
 
@@ -30,7 +33,9 @@ def test_published_intervals_are_as_wide_as_a_bootstrap_over_users(evaluate):
     rng = np.random.default_rng(5)
     rows = simulation.rows(rng, 800)
     error = simulation.errors(rng, rows)
-    both = pd.DataFrame({"user_id": rows["user"], "item_id": rows.groupby("user").cumcount(), "rating": 3.0, "prediction": 3 + error})
+    both = pd.DataFrame(
+        {"user_id": rows["user"], "item_id": rows.groupby("user").cumcount(), "rating": 3.0, "prediction": 3 + error}
+    )
     total = evaluate(both, both).metrics.iloc[0]
     draws = rng.multinomial(800, np.full(800, 1 / 800), 2_000)
     n, squared, absolute = (draws @ np.bincount(rows["user"], values) for values in (None, error**2, abs(error)))

@@ -48,4 +48,6 @@ def test_a_pair_with_a_segment_of_many_values_is_found_on_spark(evaluate):
     predictions = data.predict(truth, "m", rng.normal(0, np.where(is_weak, 1.5, 0.8)))
     weak = evaluate(truth, predictions, users=users, segments=["brand", "device"]).weak_slices
     assert weak[[*SLICE, "n"]].iloc[0].tolist() == ["brand/device", "0/tv", "all", is_weak.sum()]
-    assert weak["rest_rmse"].iloc[0] == pytest.approx(((predictions["prediction"] - truth["rating"])[~is_weak] ** 2).mean() ** 0.5)
+    assert weak["rest_rmse"].iloc[0] == pytest.approx(
+        ((predictions["prediction"] - truth["rating"])[~is_weak] ** 2).mean() ** 0.5
+    )

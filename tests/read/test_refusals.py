@@ -22,9 +22,15 @@ CASES = {
     "other ids in users": ({"users": USERS.assign(user_id=["a", "b"]), "segments": ["country"]}, "users matches truth"),
     "other ids in history": ({"history": pd.DataFrame({"item_id": [7]})}, "history matches truth"),
     "negative count": ({"history": {"data": TRUTH.assign(n=-1), "columns": {"count": "n"}}}, "negative count"),
-    "conflicting users": ({"users": USERS.assign(user_id=1), "segments": ["country"]}, "disagree about country.*user_id 1"),
+    "conflicting users": (
+        {"users": USERS.assign(user_id=1), "segments": ["country"]},
+        "disagree about country.*user_id 1",
+    ),
     "missing segment": ({"users": USERS, "segments": ["contry"]}, "'contry'.*users has 'user_id', 'country'"),
-    "ambiguous segment": ({"truth": TRUTH.assign(country="US"), "users": USERS, "segments": ["country"]}, "both truth and users"),
+    "ambiguous segment": (
+        {"truth": TRUTH.assign(country="US"), "users": USERS, "segments": ["country"]},
+        "both truth and users",
+    ),
     "bad where": ({"truth": {"data": TRUTH, "where": "rating >"}}, "truth.*`where`"),
     "unknown column in where": ({"truth": {"data": TRUTH, "where": "stars > 1"}}, "truth.*stars"),
     "bad expr": ({"segments": [{"name": "x", "expr": "nope(rating)"}]}, "bad `expr`"),
@@ -32,7 +38,10 @@ CASES = {
     "failing expr": ({"segments": [{"name": "x", "expr": "cast(concat('x', rating) AS int)"}]}, "fails on the data"),
     "row-multiplying expr": ({"segments": [{"name": "x", "expr": "explode(array(1, 2))"}]}, "return an array"),
     "unknown baseline": ({"baseline": "als"}, "no model 'als'.*'default'"),
-    "too many models": ({"predictions": PREDICTIONS.merge(pd.Series(range(300), name="model"), how="cross")}, "300 models"),
+    "too many models": (
+        {"predictions": PREDICTIONS.merge(pd.Series(range(300), name="model"), how="cross")},
+        "300 models",
+    ),
 }
 
 

@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import recspark
+from recspark.engine.settings import QUERY_SETTINGS, settings_for_size
+from recspark.tables import SCHEMAS
+from tests import data
+from tests.data import DATE, PREDICTIONS, TRUTH, totals
+
+
+def settings(spark):
+    return {key: spark.conf.get(key, None) for key in (*QUERY_SETTINGS, *settings_for_size(0, 2))}
+
+
+def test_evaluate_takes_spark_and_pandas_and_leaves_the_session_as_it_was(spark, tmp_path):
+    truth = spark.read.parquet(data.write(tmp_path / "t.parquet", TRUTH.rename(columns={"item_id": "movie"})))
+    predictions = {"als": PREDICTIONS.rename(columns={"item_id": "movie"}).set_index("user_id")}
+    before = settings(spark)
+    result = recspark.evaluate(truth, predictions, columns={"item_id": "movie"}, worst_errors=0)
+    assert totals(result).loc["als", "mae"] == pytest.approx(0.32)
+    assert result.worst_errors.empty
+    assert all(list(getattr(result, table).columns) == schema.names for table, schema in SCHEMAS.items())
+    assert settings(spark) == before
+
+
+def test_a_misspelt_keyword_is_refused():
+    with pytest.raises(recspark.InputError, match="segmnts: unknown key"):
+        recspark.evaluate(TRUTH, PREDICTIONS, segmnts=["country"])
+
+
+def test_run_and_the_command_line_publish_the_same_tables(spark, cli, tmp_path):
+    truth, predictions = data.write(tmp_path / "t.parquet", TRUTH), data.write(tmp_path / "p.csv", PREDICTIONS.to_csv())
+    result = recspark.run({"output": tmp_path / "api", "truth": truth, "predictions": predictions}, str(DATE))
+    code, out, _ = cli(
+        "run", "--truth", truth, "--predictions", predictions, "--output", tmp_path / "cli", "--date", DATE
+    )
+    assert (code, "0.358" in out) == (0, True)
+    for output in ("api", "cli"):
+        data.assert_same_tables(data.read_published(tmp_path / output), result)
+
+
+def test_validate_evaluates_nothing(spark, cli, tmp_path):
+    both = data.write(tmp_path / "both.parquet", TRUTH.merge(PREDICTIONS))
+    config = f"output: {tmp_path}/out\ntruth: {both}\npredictions: {both}\n"
+    assert cli("validate", "--config", data.write(tmp_path / "c.yaml", config))[0] == 0
+    code, _, message = cli("validate", "--config", data.write(tmp_path / "c.yaml", config + "segments: [country]"))
+    assert (code, "country" in message, "Traceback" in message) == (2, True, False)
+    assert not (tmp_path / "out").exists()
+
+
+def test_secrets_reach_no_table_and_no_report(run, tmp_path):
+    options = {
+        "password": "hunter2",
+        "fs.s3a.secret.key": "hunter3",
+        "url": "jdbc:pg://me:hunter4@db/x?sslpassword=hunter5",
+    }
+    truth = {"path": data.write(tmp_path / "t.parquet", TRUTH), "options": options}
+    result = run(output=tmp_path / "out", truth=truth, predictions=PREDICTIONS)
+    assert (
+        json.loads(result.runs["config"].item())["truth"]["options"]["url"] == "jdbc:pg://me:***@db/x?sslpassword=***"
+    )
+    tables = "".join(pd.read_parquet(tmp_path / "out" / table).to_csv() for table in SCHEMAS)
+    assert "hunter" not in tables + Path(tmp_path, f"out/reports/{DATE}.html").read_text()
+
+
+@pytest.mark.jvm
+def test_secrets_reach_no_error(run, tmp_path):
+    truth = {
+        "format": "jdbc",
+        "options": {"url": "jdbc:derby:nowhere;password=hunter2", "dbtable": "t", "isolationLevel": "hunter2"},
+    }
+    with pytest.raises((recspark.InputError, recspark.RunError), match=r"\*\*\*") as error:
+        run(output=tmp_path, truth=truth, predictions=PREDICTIONS)
+    assert "hunter2" not in str(error.value)
+    assert error.value.__suppress_context__
