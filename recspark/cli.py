@@ -88,7 +88,7 @@ def validate(
     from recspark.engine.session import open_session
     from recspark.job import secrets_masked, validate_job
 
-    with secrets_masked(job), open_session(engine, remote, verbose) as session:
+    with secrets_masked(job), open_session(engine, remote, verbose, is_small=True) as session:
         validate_job(session, job, date)
     print(f"{config} is valid for {date}: {', '.join(job.sources)} and the output are in order.")
 

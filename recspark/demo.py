@@ -78,7 +78,7 @@ def write_demo(folder: Path) -> Path:
         hurt = ((user["country"] == "BR") & (user["device"] == "tv")).to_numpy() * (day >= 9)
         noise = {
             "item_average": (0.0, 0.1 + 0.2 * (seen[item] < 12)),
-            "als": (0.35, 0.3 + 0.1 * (seen[item] < 12)),
+            "als": (0.3, 0.34 + 0.1 * (seen[item] < 12)),
             "neural": (0.95, 0.1 + 0.85 * (seen[item] < 12) + 0.7 * hurt),
         }
         scored = [

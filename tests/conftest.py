@@ -39,7 +39,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def session():
-    with open_session(ENGINE) as session:
+    with open_session(ENGINE, is_small=True) as session:
         yield session
 
 

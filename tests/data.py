@@ -108,6 +108,7 @@ def publish_copy(store, date, result, error_scale=1.0, row_scale=1, status="pass
     powers = {"n_truth": 0, "n": 0, "sum_weight": 0, "sum_error": 1, "sum_absolute_error": 1, "sum_squared_error": 2}
     metrics = result.metrics.assign(**{c: result.metrics[c] * row_scale * error_scale**p for c, p in powers.items()})
     metrics = metrics.assign(**{name: metrics.eval(formula) for name, formula in FORMULAS.items()})
+    metrics[["rmse_low", "rmse_high", "mae_low", "mae_high"]] *= error_scale
     copy = as_new_run(result, metrics=metrics, runs=result.runs.assign(status=status))
     publish(store, date, copy)
     return copy

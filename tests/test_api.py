@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 import recspark
-from recspark.engine.settings import QUERY_SETTINGS, settings_for_size
+from recspark.engine.settings import QUERY_SETTINGS, planned
 from recspark.tables import SCHEMAS
 from tests import data
 from tests.data import DATE, PREDICTIONS, TRUTH, totals
 
 
 def settings(spark):
-    return {key: spark.conf.get(key, None) for key in (*QUERY_SETTINGS, *settings_for_size(0, 2))}
+    return {key: spark.conf.get(key, None) for key in (*QUERY_SETTINGS, *planned(1))}
 
 
 def test_evaluate_takes_spark_and_pandas_and_leaves_the_session_as_it_was(spark, tmp_path):

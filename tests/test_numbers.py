@@ -59,7 +59,8 @@ def test_overall_equals_mllib(spark, evaluate, scored, tmp_path, weights):
 
     both = spark.read.parquet(data.write(tmp_path / "als.parquet", scored["als"][[*PAIR, "rating", "prediction", "w"]]))
     row = totals(evaluate({"data": both, "columns": weights}, both)).iloc[0]
-    for metric in ("rmse", "mae", "mse", "r2"):
+    # With weights, MLlib's R² uses another variance than scikit-learn's, which recspark follows.
+    for metric in ["rmse", "mae", "mse"] + ["r2"] * (not weights):
         evaluator = RegressionEvaluator(labelCol="rating", metricName=metric, **{"weightCol": "w"} if weights else {})
         assert row[metric] == approx(evaluator.evaluate(both), abs=1e-9)
 
@@ -95,10 +96,8 @@ def test_models_table(result, scored, world):
 
 def test_worst_errors_and_calibration(result, scored):
     for model, group in scored.items():
-        worst, expected = (
-            result.worst_errors[result.worst_errors["model"] == model],
-            group.sort_values("error", key=abs).iloc[:-8:-1],
-        )
+        worst = result.worst_errors[result.worst_errors["model"] == model]
+        expected = group.sort_values("error", key=abs).iloc[:-8:-1]
         assert list(worst["error"]) == approx(list(expected["error"]))
         assert (
             worst[[*PAIR, "popularity_bucket"]].to_numpy().tolist()

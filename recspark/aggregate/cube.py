@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import reduce
 
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from recspark.aggregate.groupings import Axis, Cuboid
@@ -28,47 +28,59 @@ def cells(
     axes = sorted(set().union(*(cuboid.axes for cuboid in cuboids)), key=lambda axis: axis.column)
     rows = labelled(aligned.rows.where("rating IS NOT NULL"), lookups)
     rows = _with_frequent_values(rows, [axis for axis in axes if axis.frequent_of])
-    sums = [F.expr(f"count({lookup.marker}) AS {lookup.marker}") for lookup in lookups]
-    sums += [F.expr(f"{aggregate} AS {name}") for name, aggregate in _sums(aligned).items()]
     rows = rows.selectExpr(
         "*", f"{_user_hash(rows)} AS user_hash", f"rating - {double(centre)} AS offset", *aligned.errors()
     )
+    scorers = " + ".join(f"if(error_{slot} IS NULL, 0, {1 << slot})" for slot in aligned.blocks.slots)
+    rows = rows.withColumn("scorers", F.expr(scorers))
+    cell = ["block", "cuboid", "fold", *(axis.column for axis in axes)]
+    markers = [lookup.marker for lookup in lookups]
+    row_sums = _named(_row_sums(aligned) | {marker: f"count({marker})" for marker in markers})
+    cell_sums = _named(_cell_sums(aligned) | {marker: f"sum({marker})" for marker in markers})
 
     block_bytes = sum(min(cuboid.cells(), n_truth) for cuboid in cuboids) * len(aligned.blocks.slots) * _BYTES_PER_SLOT
     step = max(_BYTES_PER_COLLECT // block_bytes, 1)
     for first in range(0, aligned.blocks.count, step):
         part = _per_cuboid(rows.where(f"block >= {first} AND block < {first + step}"), cuboids, axes)
-        yield part.groupBy("block", "cuboid", "fold", *(axis.column for axis in axes)).agg(*sums).toPandas()
+        yield part.groupBy(*cell, "scorers").agg(*row_sums).groupBy(*cell).agg(*cell_sums).toPandas()
 
 
-def _sums(aligned: Aligned) -> dict[str, str]:
-    def total(value: str, only_with: str | None = None) -> str:
-        weighted = aligned.weighted(value)
-        return f"sum(if({only_with} IS NULL, NULL, {weighted}))" if only_with else f"sum({weighted})"
+def _row_sums(aligned: Aligned) -> dict[str, str]:
+    """Per cell and `scorers`, which has a bit for each model that scored the rows.
 
-    sums = {"n_truth": "count(1)"}
+    Every paired sum follows from these, so a row updates less than half as many sums as a cell has.
+    """
+    sums = {"n": "count(1)"} | ({"weight": "sum(weight)"} if aligned.is_weighted else {})
+    values = {"offset": "offset", "offset_squared": "offset * offset"}
     for slot in aligned.blocks.slots:
-        error, both = f"error_{slot}", f"error_{slot} + error_0"
-        own = {
-            "n": f"count({error})",
-            "error": total(error),
-            "squared": total(f"{error} * {error}"),
-            "absolute": total(f"abs({error})"),
-            "largest": f"max(abs({error}))",
-            "offset": total("offset", error),
-            "offset_squared": total("offset * offset", error),
-        }
-        paired = {
-            "paired_n": f"count({both})",
-            "paired_squared": total(f"{error} * {error}", "error_0"),
-            "paired_absolute": total(f"abs({error})", "error_0"),
-            "baseline_squared": total("error_0 * error_0", error),
-            "baseline_absolute": total("abs(error_0)", error),
-        }
-        if aligned.is_weighted:
-            own["weight"], paired["paired_weight"] = aligned.total_weight(error), aligned.total_weight(both)
-        sums |= {f"sum_{name}_{slot}": aggregate for name, aggregate in (own | paired if slot else own).items()}
+        error = f"error_{slot}"
+        values |= {error: error, f"squared_{slot}": f"{error} * {error}", f"absolute_{slot}": f"abs({error})"}
+        sums[f"largest_{slot}"] = f"max(abs({error}))"
+    return sums | {name: f"sum({aligned.weighted(value)})" for name, value in values.items()}
+
+
+def _cell_sums(aligned: Aligned) -> dict[str, str]:
+    def scored_by(slots: set[int], column: str) -> str:
+        bits = sum(1 << slot for slot in slots)
+        return f"sum(if((scorers & {bits}) = {bits}, {column}, 0))"
+
+    counts = ["n", "weight"] if aligned.is_weighted else ["n"]
+    sums = {"n_truth": "sum(n)"}
+    for slot in aligned.blocks.slots:
+        own = {name: scored_by({slot}, name) for name in (*counts, "offset", "offset_squared")}
+        own |= {name: f"sum({name}_{slot})" for name in ("error", "squared", "absolute")}
+        own["largest"] = f"max(largest_{slot})"
+        if slot:
+            own |= {f"paired_{name}": scored_by({0, slot}, name) for name in counts}
+            for name in ("squared", "absolute"):
+                own[f"paired_{name}"] = scored_by({0, slot}, f"{name}_{slot}")
+                own[f"baseline_{name}"] = scored_by({0, slot}, f"{name}_0")
+        sums |= {f"sum_{name}_{slot}": aggregate for name, aggregate in own.items()}
     return sums
+
+
+def _named(aggregates: dict[str, str]) -> list[Column]:
+    return [F.expr(f"{aggregate} AS {name}") for name, aggregate in aggregates.items()]
 
 
 def _user_hash(rows: DataFrame) -> str:

@@ -18,7 +18,9 @@ def worst_errors(aligned: Aligned, popularity: Lookup, histogram: pd.DataFrame, 
     floors = dict(zip(needed.index, bin_start(needed.to_numpy()) * (1 - 1e-9), strict=True))
     floor = f"CASE model {' '.join(f'WHEN {model} THEN {double(size)}' for model, size in floors.items())} END"
 
-    rows = aligned.rows.coalesce(reduced(aligned.partitions))
+    lowest = double(min(floors.values()))
+    errors = (f"abs({aligned.clipped(f'prediction_{slot}')} - rating)" for slot in aligned.blocks.slots)
+    rows = aligned.rows.coalesce(reduced(aligned.partitions)).where(" OR ".join(f"{e} >= {lowest}" for e in errors))
     candidates = aligned.by_model(rows, "user_id", "item_id", "rating").where(f"abs(prediction - rating) >= {floor}")
     candidates = candidates.selectExpr(
         "*",

@@ -43,11 +43,14 @@ class Aligned:
 
     def by_model(self, rows: DataFrame, *columns: str) -> DataFrame:
         """A row per prediction: `model` (its position in the blocks), `raw`, `prediction` and `columns`."""
-        challengers = [
-            f"block * {self.blocks.challengers} + {slot}, prediction_{slot}" for slot in self.blocks.slots[1:]
-        ]
-        pairs = ["0, if(block = 0, prediction_0, NULL)", *challengers]
-        stacked = rows.selectExpr(f"stack({len(pairs)}, {', '.join(pairs)}) AS (model, raw)", *columns)
+        slots = self.blocks.slots
+        challengers = " ".join(f"WHEN {slot} THEN prediction_{slot}" for slot in slots[1:])
+        # Unlike stack(), exploding a constant allocates nothing per row.
+        stacked = rows.selectExpr("*", f"explode(array({', '.join(map(str, slots))})) AS slot").selectExpr(
+            f"if(slot = 0, 0, block * {self.blocks.challengers} + slot) AS model",
+            f"CASE slot WHEN 0 THEN if(block = 0, prediction_0, NULL) {challengers} END AS raw",
+            *columns,
+        )
         return stacked.where("raw IS NOT NULL").withColumn("prediction", F.expr(self.clipped("raw")))
 
 

@@ -16,10 +16,12 @@ from pyspark.find_spark_home import _find_spark_home
 from recspark.errors import InputError, RunError
 
 _CONTAINER_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
+# A small job is over before Java's optimising compiler has earned its cost.
+_QUICK_COMPILER = " -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
 _JAVA_OPTIONS = ("PYSPARK_SUBMIT_ARGS", "SPARK_SUBMIT_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 
 
-def launch_jvm(verbose: bool) -> None:
+def launch_jvm(verbose: bool, is_small: bool) -> None:
     """Afterwards, `SparkConf()` holds every setting that the user and the cluster have made."""
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         SparkContext._ensure_initialized()
@@ -30,7 +32,7 @@ def launch_jvm(verbose: bool) -> None:
             "Spark needs Java 17 or newer: install it (apt install openjdk-17-jre-headless, "
             "brew install openjdk@17) and check JAVA_HOME."
         )
-    with _environment(_launch_defaults()), nullcontext() if verbose else _hidden_stderr():
+    with _environment(_launch_defaults(is_small)), nullcontext() if verbose else _hidden_stderr():
         SparkContext._ensure_initialized()
 
 
@@ -38,13 +40,13 @@ def user_configured_logging(conf: SparkConf) -> bool:
     return "log4j" in conf.get("spark.driver.extraJavaOptions", "") or any(_conf_folder().glob("log4j*.properties"))
 
 
-def _launch_defaults() -> dict[str, str]:
+def _launch_defaults(is_small: bool) -> dict[str, str]:
     """As environment variables, which Spark ranks below spark-defaults.conf and --conf."""
     limits = [int(text) for file in _CONTAINER_LIMITS if file.exists() and (text := file.read_text().strip()).isdigit()]
     megabytes = min([psutil.virtual_memory().total, *limits]) // 2**20
     defaults = {"SPARK_DRIVER_MEMORY": f"{max(megabytes // 2, 512)}m", "PYSPARK_PYTHON": sys.executable}
     if not any(map(os.environ.get, _JAVA_OPTIONS)) and not any(_conf_folder().glob("spark-*.conf")):
-        defaults["SPARK_SUBMIT_OPTS"] = "-XX:+UseParallelGC"
+        defaults["SPARK_SUBMIT_OPTS"] = "-XX:+UseParallelGC" + _QUICK_COMPILER * is_small
     return defaults
 
 

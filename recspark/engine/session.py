@@ -30,7 +30,9 @@ class Session:
 
 
 @contextmanager
-def open_session(engine: str = "spark", remote: str | None = None, verbose: bool = False) -> Iterator[Session]:
+def open_session(
+    engine: str = "spark", remote: str | None = None, verbose: bool = False, is_small: bool = False
+) -> Iterator[Session]:
     """The caller's active session, left running, or else a new one that stops on exit."""
     if engine not in ("spark", "sail") or (remote and engine == "sail"):
         raise InputError("The engine is `spark` or `sail`, and only `spark` can be remote.")
@@ -42,7 +44,7 @@ def open_session(engine: str = "spark", remote: str | None = None, verbose: bool
             yield Session(active)
         else:
             remote = remote or os.environ.get("SPARK_REMOTE")
-            spark = _connect(remote) if remote else _start_spark(verbose)
+            spark = _connect(remote) if remote else _start_spark(verbose, is_small)
             try:
                 yield Session(spark, remote=remote)
             finally:
@@ -80,8 +82,8 @@ def qualify_output(session: Session, output: str) -> str:
     return qualified
 
 
-def _start_spark(verbose: bool) -> SparkSession:
-    launch_jvm(verbose)
+def _start_spark(verbose: bool, is_small: bool) -> SparkSession:
+    launch_jvm(verbose, is_small)
     conf = SparkConf()
     local = is_local(conf.get("spark.master", "local"))
     defaults = STARTUP_SETTINGS | (LOCAL_SETTINGS if local else {})

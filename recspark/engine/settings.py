@@ -12,6 +12,7 @@ QUERY_SETTINGS = {
     "spark.sql.execution.arrow.localRelationThreshold": "0",
     # Aggregates with a dozen sums per model must stay inside generated code.
     "spark.sql.codegen.maxFields": "300",
+    "spark.sql.codegen.aggregate.fastHashMap.capacityBit": "18",  # holds a whole partition of the join
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.constraintPropagation.enabled": "false",
 }
@@ -25,6 +26,8 @@ LOCAL_SETTINGS = {
     "spark.shuffle.compress": "false",
     "spark.broadcast.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
+    "spark.shuffle.file.buffer": "128k",
+    "spark.buffer.pageSize": "8m",  # each small task would otherwise clear several pages of 64 MB
 }
 
 STARTUP_SETTINGS = {
@@ -40,8 +43,9 @@ def partitions_for(rows: int) -> int:
     return 2 << (rows // _ROWS_PER_PARTITION // 2).bit_length()
 
 
-def settings_for_size(rows: int, partitions: int) -> dict[str, str]:
-    return {"spark.sql.shuffle.partitions": str(reduced(partitions))}
+def planned(partitions: int) -> dict[str, str]:
+    """With partitions and joins chosen up front, adaptive planning only adds stages."""
+    return {"spark.sql.shuffle.partitions": str(partitions), "spark.sql.adaptive.enabled": "false"}
 
 
 def reduced(partitions: int) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from recspark.engine.session import is_local, qualify
-from recspark.engine.settings import QUERY_SETTINGS, partitions_for, settings_for_size
+from recspark.engine.settings import QUERY_SETTINGS, partitions_for, planned, reduced
 from recspark.storage.location import Location
 
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
@@ -37,7 +37,7 @@ class Workspace:
         """Tune the session to an input of this many rows. Returns the partitions of the main shuffle."""
         chosen = None if _SHUFFLE_PARTITIONS in self._own_settings else self.spark.conf.get(_SHUFFLE_PARTITIONS, None)
         partitions = int(chosen) if chosen and chosen.isdigit() else partitions_for(rows)
-        self.suggest(settings_for_size(rows, partitions))
+        self.suggest(planned(reduced(partitions)))
         return partitions
 
     def keep(self, frame: DataFrame) -> DataFrame:
@@ -60,7 +60,7 @@ def open_workspace(spark: SparkSession, scratch: str | None) -> Iterator[Workspa
         workspace = Workspace(spark, folder, cleanup)
         workspace.suggest(QUERY_SETTINGS)
         if is_local(spark.conf.get("spark.master", None)):
-            workspace.suggest({_SHUFFLE_PARTITIONS: str(os.cpu_count())})  # until the input's size is known
+            workspace.suggest(planned(os.cpu_count() or 1))  # until the input's size is known
         yield workspace
 
 

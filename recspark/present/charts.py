@@ -48,10 +48,14 @@ def calibration(series: Iterable[Points], low: float, high: float) -> Markup:
     return _svg(chart)
 
 
-def trend(series: Iterable[Mapping[dt.date, float | None]], dates: list[dt.date], title: str) -> Markup:
+def trend(
+    series: Iterable[Mapping[dt.date, float | None]], dates: list[dt.date], title: str, as_percent: bool
+) -> Markup:
     days = [dates[0] + dt.timedelta(offset) for offset in range((dates[-1] - dates[0]).days + 1)]
     chart = _chart(pygal.Line, y_title=title, x_labels_major_count=5, show_minor_x_labels=False, margin_right=24)
     chart.x_labels = [f"{day:%m-%d}" for day in days]
+    if as_percent:
+        chart.value_formatter = "{:.1%}".format
     for values in series:
         chart.add("", [values.get(day) for day in days], dots_size=2.5)
     return _svg(chart)

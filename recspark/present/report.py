@@ -52,7 +52,7 @@ def write_report(store: Store, date: dt.date) -> Location:
             row["model"]: heat_maps(snapshot.rows("metrics", model=row["model"]), row["rmse"])
             for row in ranked[:_HEAT_MAP_MODELS]
         },
-        weak=_weak_slices(snapshot),
+        weak=[row for row in snapshot.weak_slices if row["rank"] <= 5 and not names_users(row["segment"])][:_MOST_ROWS],
         calibration_chart=_calibration(snapshot, leaders),
         **_popularity(snapshot, leaders),
         **_comparisons(snapshot),
@@ -103,14 +103,15 @@ def _comparisons(snapshot: Snapshot) -> dict[str, Any]:
         for row in snapshot.rows("comparisons", model=model, verdict=other)
         if not names_users(row["segment"])
     ]
+    # If a model is worse on all tail items, that it is worse on each country's is no news.
+    told = {(row["model"], row["verdict"], row["popularity_bucket"]) for row in exceptions if row["segment"] == ALL}
+    exceptions = [
+        row
+        for row in exceptions
+        if row["segment"] == ALL or (row["model"], row["verdict"], row["popularity_bucket"]) not in told
+    ]
     exceptions.sort(key=lambda row: -abs(row["mse_diff"] or 0) * row["n"])
     return {"tallies": tallies, "exceptions": exceptions[:8]}
-
-
-def _weak_slices(snapshot: Snapshot) -> list[Row]:
-    place = {row["model"]: position for position, row in enumerate(snapshot.leaderboard)}
-    rows = [row for row in snapshot.rows("weak_slices") if row["rank"] <= 5 and not names_users(row["segment"])]
-    return sorted(rows, key=lambda row: (place[row["model"]], row["rank"]))[:_MOST_ROWS]
 
 
 def _calibration(snapshot: Snapshot, leaders: list[str]) -> str:
@@ -138,6 +139,6 @@ def _trend(store: Store, date: dt.date, leaders: list[str]) -> dict[str, Any]:
 
     def chart(column: str, title: str) -> str:
         series = [{day: rows[model][column] for day, rows in totals.items() if model in rows} for model in leaders]
-        return charts.trend(series, sorted(totals), title)
+        return charts.trend(series, sorted(totals), title, as_percent=column == "coverage")
 
     return {"trend_charts": [chart("rmse", "RMSE"), chart("coverage", "Coverage")] if len(totals) > 1 else []}

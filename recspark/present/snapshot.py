@@ -39,6 +39,12 @@ class Snapshot:
         return [row | totals[row["model"]] | {"comparison": compared.get(row["model"])} for row in self.rows("models")]
 
     @property
+    def weak_slices(self) -> list[Row]:
+        """Those of the best model first."""
+        place = {row["model"]: position for position, row in enumerate(self.leaderboard)}
+        return sorted(self.rows("weak_slices"), key=lambda row: (place[row["model"]], row["rank"]))
+
+    @property
     def bucket_names(self) -> list[str]:
         return [*json.loads(self.run["bucket_cutoffs"]), COLD]
 

@@ -26,7 +26,7 @@ def print_summary(snapshot: Snapshot) -> None:
     header = ["model", "rank", "RMSE", "95% interval", "MAE", "coverage", "vs baseline"]
     print_table(header, map(_standing, snapshot.leaderboard), text_columns=(0, 6))
     _print_buckets([row["model"] for row in snapshot.leaderboard], snapshot.rows("metrics", segment=ALL), snapshot)
-    weak = sorted(snapshot.rows("weak_slices"), key=lambda row: row["rank"])[:_MOST_WEAK_SLICES]
+    weak = sorted(snapshot.weak_slices, key=lambda row: row["rank"])[:_MOST_WEAK_SLICES]
     if weak:
         say()
         rows = [

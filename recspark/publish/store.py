@@ -119,6 +119,7 @@ class Store:
                 return None
         if table == "runs" and (version := file.first("format_version")) > FORMAT_VERSION:
             raise InputError(
-                f"{location} has format version {version}, and this recspark reads up to {FORMAT_VERSION}. Upgrade recspark."
+                f"{location} has format version {version}, and this recspark reads up to {FORMAT_VERSION}. "
+                "Upgrade recspark."
             )
         return file

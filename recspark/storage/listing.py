@@ -19,6 +19,7 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 class DataFile:
     location: Location
     folders: tuple[str, ...]  # between the fixed start of the pattern and the file
+    size: int
 
     @property
     def partition(self) -> tuple[tuple[str, str | None], ...]:
@@ -42,7 +43,8 @@ def data_files(pattern: str) -> list[DataFile]:
         for info in _inside(root, match, recursive=True) if match.type == fs.FileType.Directory else [match]:
             relative = info.path[len(root.path) :].strip("/")
             if info.is_file and not any(map(_is_hidden, relative.split("/"))):
-                files[relative] = DataFile(root / relative if relative else root, tuple(relative.split("/")[:-1]))
+                location = root / relative if relative else root
+                files[relative] = DataFile(location, tuple(relative.split("/")[:-1]), info.size)
     return [files[relative] for relative in sorted(files)]
 
 

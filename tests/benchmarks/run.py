@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from recspark.engine.settings import LOCAL_SETTINGS, QUERY_SETTINGS, partitions_for, settings_for_size
+from recspark.engine.settings import LOCAL_SETTINGS, QUERY_SETTINGS, partitions_for, planned
 from tests.benchmarks.workloads import WORKLOADS, generate
 
 PROJECT = Path(__file__).parents[2]
@@ -38,10 +38,7 @@ def command(contender, workload, data, output, arguments):
         )
         return [*start, "--config", config, "--date", DATE]
     if contender in ("plain-sql-tuned", "expert-sql"):
-        rows = workload.rows * (1 + workload.models)
-        partitions = partitions_for(rows)
-        settings = LOCAL_SETTINGS | QUERY_SETTINGS | settings_for_size(rows, partitions)
-        settings["spark.sql.shuffle.partitions"] = partitions  # as in recspark's main shuffle
+        settings = LOCAL_SETTINGS | QUERY_SETTINGS | planned(partitions_for(workload.rows * (1 + workload.models)))
         submit += [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
     start = [sys.executable] if contender == "duckdb" else submit
     return [*start, Path(__file__).with_name("peers.py"), contender, data, output, *segments]

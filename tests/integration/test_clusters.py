@@ -104,5 +104,5 @@ def test_spark_connect(config, result, tmp_path):
     data.assert_same_tables(data.read_published(tmp_path / "output"), result)
 
 
-def test_a_server_that_is_down_is_worth_a_retry(config):
+def test_a_connect_server_that_is_down_is_worth_a_retry(config):
     assert recspark("run", "--config", config(), "--remote", f"sc://127.0.0.1:{free_port()}").returncode == 1
