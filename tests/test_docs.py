@@ -1,5 +1,6 @@
 """The manual's examples run, and its lists match the code."""
 
+import datetime as dt
 import json
 import re
 from pathlib import Path
@@ -71,16 +72,19 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-def test_sql_recipes(cli, week, result):
+def test_sql_recipes(cli, store, result):
+    for day in range(8):
+        data.publish_copy(store, data.DATE - dt.timedelta(day), result, error_scale=1 / (day + 1), row_scale=day + 1)
+
     def query(sql):
-        code, rows, message = cli("query", week.root, sql, "--format", "json")
+        code, rows, message = cli("query", store.root, sql, "--format", "json")
         assert code == 0, message
         return json.loads(rows)
 
     found = {title: query(sql) for title, text in sections("queries").items() for sql in blocks(text, "sql")}
     assert all(found.values())
     assert [row["model"] for row in found["Leaderboard"]] == list(result.models["model"])
-    assert len(found["Trend"]) == 7 * len(data.totals(result))
+    assert len(found["Trend"]) == 8 * len(data.totals(result))
     assert found["Tail gap"][0]["model"] == "神经"
     pooled = query("SELECT model, rmse FROM pooled(7) WHERE segment = 'all' AND popularity_bucket = 'all'")
     assert {r["model"]: r["rmse"] for r in found["7-day pooled RMSE"]} == approx(

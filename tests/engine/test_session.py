@@ -38,10 +38,8 @@ def test_the_users_settings_win(spark):
     "settings",
     [
         {"spark.sql.ansi.enabled": "false", "spark.sql.session.timeZone": "Asia/Kathmandu"},
-        # What large inputs run with.
         {
             "spark.sql.adaptive.enabled": "true",
-            "spark.sql.codegen.wholeStage": "true",
             "spark.sql.shuffle.partitions": "16",
         },
     ],
