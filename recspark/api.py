@@ -46,7 +46,7 @@ def evaluate(
         secrets_masked(config),
         nullcontext(Session(frames[0].sparkSession)) if frames else open_session(engine) as session,
     ):
-        return evaluate_date(session, config, today(), lambda days: None, silent)
+        return evaluate_date(session, config, today(), lambda days: [], silent)
 
 
 def run(

@@ -26,11 +26,13 @@ def run_job(session: Session, job: Job, date: dt.date, progress: Progress) -> tu
     store = _open_output(session, job, date)
 
     @cache
-    def earlier(days: int) -> pd.DataFrame | None:
+    def pooled(*dates: dt.date) -> pd.DataFrame:
         from recspark.publish.views import pooled_metrics  # loads DuckDB
 
-        dates = store.standard_for(date, days)
-        return pooled_metrics(store, dates) if dates else None
+        return pooled_metrics(store, dates)
+
+    def earlier(days: int) -> Iterator[pd.DataFrame]:
+        return (pooled(*dates) for dates in store.standards_for(date, days))
 
     result = evaluate_date(session, job, date, earlier, progress)
     progress("Publishing")

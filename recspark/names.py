@@ -1,6 +1,8 @@
 """Reserved labels, and the rule by which a name finds its column."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 ALL = "all"
 MISSING = "(missing)"
@@ -20,9 +22,12 @@ def cross_label(parts: list[str]) -> str:
     return "/".join(part.replace("\\", "\\\\").replace("/", "\\/") for part in parts)
 
 
-def names_users(segment: str) -> bool:
-    """Whether the values of this segment, or of one part of this cross, are user ids."""
-    return "userid" in map(simplified, segment.split("/"))
+def user_attributes(config: Mapping[str, Any]) -> set[str]:
+    """The names of the segment parts whose values are user ids. `config` is a config as plain data."""
+    sources = [config.get(name) or {} for name in ("truth", "users")]
+    columns = {simplified(source.get("columns", {}).get("user_id", "user_id")) for source in sources} | {"userid"}
+    parts = [part for segment in config.get("segments", []) for part in segment]
+    return {part["name"] for part in parts if simplified(part.get("expr") or part["name"]) in columns}
 
 
 def describe_slice(segment: str, value: str, bucket: str) -> str:

@@ -7,7 +7,12 @@ from typing import Any
 MASK = "***"
 
 _SECRET_WORD = r"passw(?:or)?d|pwd|passphrase|secret|token|credential|auth|signature|sas\b|\bsig\b|key\b|key_?id"
-_SECRET_OPTION = re.compile(rf"{_SECRET_WORD}|key", re.IGNORECASE)
+_SECRET_OPTION = re.compile(rf"{_SECRET_WORD}|key|pass|cookie|jaas", re.IGNORECASE)
+_SECRET_IN_OPTION = re.compile(
+    rf"(?:{_SECRET_WORD})\w*\s*=\s*(?P<secret>\{{[^}}]*\}}|\"[^\"]*\"|'[^']*'|[^&;,)\s]+)", re.IGNORECASE
+)
+# A connector may take a secret under any name, so only these options' values are ever stored.
+_PLAIN_OPTIONS = {"charset", "dbtable", "delimiter", "encoding", "escape", "header", "multiline", "quote", "sep"}
 _SECRETS_IN_URLS = [
     re.compile(r"://[^/\s:@]*:(?P<secret>[^\s]+)@"),
     re.compile(r"jdbc:oracle:\w+:[^/\s]+/(?P<secret>[^@\s]+)@"),
@@ -26,7 +31,8 @@ def secrets_in(config: Any, in_options: bool = False) -> Iterator[str]:
         for value in config:
             yield from secrets_in(value, in_options)
     elif isinstance(config, str):
-        yield from (match["secret"] for pattern in _SECRETS_IN_URLS for match in pattern.finditer(config))
+        patterns = [*_SECRETS_IN_URLS, *[_SECRET_IN_OPTION] * in_options]
+        yield from (match["secret"].strip("\"'") or MASK for pattern in patterns for match in pattern.finditer(config))
 
 
 def redact(text: str, secrets: frozenset[str] = frozenset()) -> str:
@@ -38,6 +44,8 @@ def redact(text: str, secrets: frozenset[str] = frozenset()) -> str:
 
 def redact_config(config: Any, secrets: frozenset[str]) -> Any:
     if isinstance(config, dict):
+        if isinstance(options := config.get("options"), dict):
+            config = config | {"options": {k: v if k.lower() in _PLAIN_OPTIONS else MASK for k, v in options.items()}}
         return {key: redact_config(value, secrets) for key, value in config.items()}
     if isinstance(config, list):
         return [redact_config(value, secrets) for value in config]

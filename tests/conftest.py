@@ -52,7 +52,7 @@ def spark(session):
 def evaluate(session):
     def evaluate(truth, predictions, **options):
         config = parse(Evaluation, {"truth": truth, "predictions": predictions, **options})
-        return evaluate_date(session, config, data.DATE, lambda days: None, silent)
+        return evaluate_date(session, config, data.DATE, lambda days: [], silent)
 
     return evaluate
 

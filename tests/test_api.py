@@ -56,12 +56,11 @@ def test_secrets_reach_no_table_and_no_report(run, tmp_path):
         "password": "hunter2",
         "fs.s3a.secret.key": "hunter3",
         "url": "jdbc:pg://me:hunter4@db/x?sslpassword=hunter5",
+        "anything": "hunter6",
     }
     truth = {"path": data.write(tmp_path / "t.parquet", TRUTH), "options": options}
     result = run(output=tmp_path / "out", truth=truth, predictions=PREDICTIONS)
-    assert (
-        json.loads(result.runs["config"].item())["truth"]["options"]["url"] == "jdbc:pg://me:***@db/x?sslpassword=***"
-    )
+    assert json.loads(result.runs["config"].item())["truth"]["options"] == dict.fromkeys(options, "***")
     tables = "".join(pd.read_parquet(tmp_path / "out" / table).to_csv() for table in SCHEMAS)
     assert "hunter" not in tables + Path(tmp_path, f"out/reports/{DATE}.html").read_text()
 

@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 
 import pytest
-from pytest import approx
 from ruamel.yaml import YAML
 
 from recspark.cli import app
@@ -87,7 +86,7 @@ def test_sql_recipes(cli, store, result):
     assert len(found["Trend"]) == 8 * len(data.totals(result))
     assert found["Tail gap"][0]["model"] == "神经"
     pooled = query("SELECT model, rmse FROM pooled(7) WHERE segment = 'all' AND popularity_bucket = 'all'")
-    assert {r["model"]: r["rmse"] for r in found["7-day pooled RMSE"]} == approx(
+    assert {r["model"]: r["rmse"] for r in found["7-day pooled RMSE"]} == pytest.approx(
         {r["model"]: r["rmse"] for r in pooled}
     )
     assert all(row["rmse"] > row["was"] for row in found["Regressions since yesterday"])

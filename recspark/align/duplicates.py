@@ -9,7 +9,7 @@ from recspark.align.pivot import TRUTH, Aligned, pivot, stacked_sources
 from recspark.engine.workspace import Workspace
 from recspark.errors import InputError
 from recspark.read.binding import Input
-from recspark.read.inputs import Inputs
+from recspark.read.inputs import DEFAULT_MODEL, Inputs
 
 
 def resolve_duplicates(workspace: Workspace, inputs: Inputs, aligned: Aligned) -> tuple[Aligned, dict[int, int]]:
@@ -67,6 +67,8 @@ def _conflict(inputs: Inputs, model: str | None, count: int, shown: list[Row]) -
         f"{_key(inputs.keys, row)} has " + (f"{row.low} and {row.high}" if row.low < row.high else "two weights")
         for row in shown
     )
+    if model == DEFAULT_MODEL and len(inputs.predictions) > 1:
+        found += ". If the sources are different models, give each a `model` in the config"
     return InputError(
         f"{subject}: conflicting duplicates for {count:,} key(s): {found}. Set `duplicates: mean`, "
         "map a `timestamp` column to keep the latest, or list what tells the rows apart under `keys`."

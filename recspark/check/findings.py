@@ -49,6 +49,14 @@ def findings(metrics: pd.DataFrame, models: pd.DataFrame, run: Mapping[str, Any]
             message = f"{row.model} scored no rows: {counts} match no rating; check its ids and its date."
             yield Outcome("no_predictions", "fail", row.model, message, 0, 1)
             continue
+        if pd.isna(row.rmse):
+            cause = (
+                "its errors overflow; look at worst_errors"
+                if row.sum_weight
+                else "its rows all weigh 0; check the weights"
+            )
+            yield Outcome("undefined_error", "fail", row.model, f"{row.model} has no RMSE, because {cause}.")
+            continue
         model = _Model(row, buckets[buckets["model"] == row.model], run, totals["coverage"].max())
         yield from _coverage(model)
         if row.n >= FEWEST_ROWS:

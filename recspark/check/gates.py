@@ -1,8 +1,9 @@
 """Applies the configured gates."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -12,9 +13,10 @@ from recspark.config.gates import PAIRED_METRICS, Gate
 from recspark.names import ALL, describe_slice
 from recspark.tables import SLICE
 
-# Given a number of days, the pooled metrics of earlier passing dates; None if there is no such date.
-Earlier = Callable[[int], pd.DataFrame | None]
+# Given a number of days, the pooled metrics of that window's passing dates, and then those of older ones.
+Earlier = Callable[[int], Iterable[pd.DataFrame]]
 
+_MOST_STANDARDS = 30  # how far back to look for a model or slice that the window lacks
 _ROUNDING = 1e-12
 _REFERENCES = {"baseline": "the baseline", "previous": "earlier dates"}
 
@@ -35,10 +37,11 @@ def apply_gate(gate: Gate, tables: Mapping[str, pd.DataFrame], baseline: str, ea
     elif gate.against == "baseline":
         rows["value"] -= _lookup(rows, tables["metrics"][tables["metrics"]["model"] == baseline], SLICE, gate.metric)
     elif gate.against == "previous":
-        pooled = earlier(gate.days)
-        before = (
-            rows["value"] * float("nan") if pooled is None else _lookup(rows, pooled, ["model", *SLICE], gate.metric)
-        )
+        before = pd.Series(float("nan"), rows.index)
+        for standard in islice(earlier(gate.days), _MOST_STANDARDS):
+            before = before.fillna(_lookup(rows, standard, ["model", *SLICE], gate.metric))
+            if before.notna().all():
+                break
         rows = rows.assign(value=rows["value"] - before, is_new=rows["value"].notna() & before.isna())
     for row in rows[["model", *SLICE, "value", "is_new"]].to_dict("records"):
         yield _judge(gate, name, row)

@@ -9,7 +9,7 @@ from recspark.config.base import PathText, Section, Text, as_list, require
 from recspark.config.gates import Gate
 from recspark.config.slicing import Attribute, Popularity, Segment, segment_name
 from recspark.config.sources import History, Items, Predictions, Source, Truth, Users
-from recspark.names import names_users, simplified
+from recspark.names import simplified, user_attributes
 from recspark.redaction import secrets_in
 
 
@@ -71,7 +71,7 @@ class Evaluation(Section):
             problems.append("overfit_check: needs `history`")
         if self.uses_user_activity and not self.history:
             problems.append("segments: `user_activity` needs `history`")
-        if self.worst_errors == 0 and any(names_users(part.expr or part.name) for part in self.attributes):
+        if self.worst_errors == 0 and user_attributes(self.model_dump()):
             problems.append("segments: `worst_errors: 0` promises to write no user id, so user_id can't be a segment")
         require(not problems, "\n  ".join(problems))
         return self

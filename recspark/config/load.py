@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from recspark.config.job import Evaluation, Job
@@ -15,6 +16,14 @@ from recspark.errors import InputError
 ConfigT = TypeVar("ConfigT", bound=Evaluation)
 
 _PLAIN_WORDS = {"extra_forbidden": "unknown key", "missing": "is required", "model_type": "should be a mapping"}
+
+
+class _AsWritten(SafeConstructor):
+    """Leaves scalars as text for the config's types to convert, so that `model: 1.10` stays 1.10."""
+
+
+for _tag in ("bool", "float", "int", "timestamp"):
+    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_scalar)
 
 
 def load_job(file: str | os.PathLike[str] | None, overrides: Mapping[str, Any] | None = None) -> Job:
@@ -44,8 +53,10 @@ def parse(kind: type[ConfigT], settings: Mapping[str, Any]) -> ConfigT:
 
 
 def _read_yaml(file: Path) -> dict[str, Any]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _AsWritten
     try:
-        settings = YAML(typ="safe", pure=True).load(file.read_bytes())
+        settings = yaml.load(file.read_bytes())
     except MarkedYAMLError as error:
         # The library's own text quotes lines and values, which may hold a password.
         problem = str(error.problem).split(" with value")[0]
@@ -54,4 +65,4 @@ def _read_yaml(file: Path) -> dict[str, Any]:
         raise InputError(f"Can't read the config {file}: {error}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{file} should hold keys such as `output`, `truth` and `predictions`.")
-    return settings
+    return {key: value for key, value in settings.items() if value is not None}

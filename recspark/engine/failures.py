@@ -26,7 +26,7 @@ _ADVICE = {
     r"|[Uu]nexpected end of (ZLIB )?(input stream|file)|incorrect (header|data) check|not a gzip|(gzip|deflate) stream"
     r"|invalid (distance|block type|stored block|code lengths)": _DAMAGED,
     r"Malformed CSV|MALFORMED_CSV|Csv error|CSV parse|TextParsingException": (
-        "a CSV row doesn't fit the header. Fix the row, or set `sep`, `multiLine` or `encoding` under `options`"
+        "a CSV row doesn't fit the header. Fix the row, or set `sep`, `quote`, `escape` or `encoding` under `options`"
     ),
     r"MALFORMED_RECORD|Malformed records|JsonParseException|Json error|Not valid JSON": (
         "a record is malformed. JSON must have one object per line, or `options: {multiLine: true}`"
@@ -57,7 +57,7 @@ def first_line(error: Exception) -> str:
 
 @contextmanager
 def explained(paths: Mapping[str, str]) -> Iterator[None]:
-    """Turn failures that a retry can't cure into InputError. `paths` gives each source's path."""
+    """Turn failures that a retry can't cure into InputError. It names the source among `paths`, if any are given."""
     try:
         yield
     except Exception as error:
@@ -83,5 +83,5 @@ def _explain(text: str, paths: Mapping[str, str]) -> str | None:
             file = re.search(r"(?:reading file|footer for file:?) (\S+?)\.?(?:\s|$)", text)
             sources = [name for name, path in paths.items() if file and is_inside(file[1], path)]
             subject = f"{' or '.join(sources) or 'A source'} ({file[1]})" if file else "In a source"
-            return f"{subject}: {advice}. The engine said: {said}"
+            return (f"{subject}: " if paths else "") + f"{advice}. The engine said: {said}"
     return None

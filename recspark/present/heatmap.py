@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from math import log
 
-from recspark.names import ALL, names_users
+from recspark.names import ALL
 from recspark.present.snapshot import Row
 
 _MOST_SEGMENTS, _LARGEST, _WORST = 12, 10, 5
@@ -22,7 +22,7 @@ def heat_maps(metrics: list[Row], overall_rmse: float) -> list[HeatMap]:
     """Each cell gains `heat`, from -1 (far below the overall RMSE) to 1 (far above)."""
     segments: dict[str, dict[str, dict[str, Row]]] = defaultdict(lambda: defaultdict(dict))
     for row in metrics:
-        if row["segment"] != ALL and not names_users(row["segment"]):
+        if row["segment"] != ALL:
             ratio = row["rmse"] / overall_rmse if row["rmse"] and overall_rmse else 1
             row["heat"] = max(-1, min(1, log(ratio) / log(_DARKEST_RATIO)))
             segments[row["segment"]][row["segment_value"]][row["popularity_bucket"]] = row

@@ -25,13 +25,13 @@ def print_query(store: Store, sql: str, format: str) -> None:
     # Opening a table costs a file per date, so only those that the query may mean are opened.
     tables = [table for table in SCHEMAS if table in words] or list(SCHEMAS)
     dates = store.dates() or [store.latest()]
-    files = store.open(tables, dates)
+    files = store.open(["metrics", *tables], dates)  # replaced first, so it shows an interrupted run
     warn_of_left_out(dates, list(files))
     try:
         with connect(files or {dates[-1]: store.open_date(dates[-1])}, tables) as connection:
             relation = connection.sql(sql)  # None for a statement that gives no rows
             found = pa.table({}) if relation is None else relation.to_arrow_table()
-    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.IOException) as error:
         raise InputError(f"The query failed: {error}\nThe tables are {', '.join(SCHEMAS)}.") from None
 
     names = found.column_names

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from recspark.names import ALL, describe_slice, names_users
+from recspark.names import ALL, describe_slice
 from recspark.present import charts, formats
 from recspark.present.heatmap import heat_maps
 from recspark.present.snapshot import Row, Snapshot, where
@@ -45,14 +45,17 @@ def write_report(store: Store, date: dt.date) -> Location:
         ranked=ranked,
         leaders=leaders,
         most_rows=_MOST_ROWS,
-        notices=list(map(_without_user_ids, snapshot.notices)),
+        notices=[_without_user_id(row) if snapshot.names_users(row) else row for row in snapshot.notices],
         gates=Counter(snapshot.tables["checks"]["status"].to_pylist()),
         interval_chart=charts.intervals(ranked[:_MOST_ROWS]) if ranked else "",
         heat={
-            row["model"]: heat_maps(snapshot.rows("metrics", model=row["model"]), row["rmse"])
+            row["model"]: heat_maps(
+                [cell for cell in snapshot.rows("metrics", model=row["model"]) if not snapshot.names_users(cell)],
+                row["rmse"],
+            )
             for row in ranked[:_HEAT_MAP_MODELS]
         },
-        weak=[row for row in snapshot.weak_slices if row["rank"] <= 5 and not names_users(row["segment"])][:_MOST_ROWS],
+        weak=[row for row in snapshot.weak_slices if row["rank"] <= 5 and not snapshot.names_users(row)][:_MOST_ROWS],
         calibration_chart=_calibration(snapshot, leaders),
         **_popularity(snapshot, leaders),
         **_comparisons(snapshot),
@@ -66,9 +69,7 @@ def _cut(value: object) -> object:
     return f"{value[:_LONGEST_TEXT]}…" if type(value) is str and len(value) > _LONGEST_TEXT else value
 
 
-def _without_user_ids(check: Row) -> Row:
-    if not names_users(check["segment"]):
-        return check
+def _without_user_id(check: Row) -> Row:
     return check | {"message": f"{check['model']} failed {check['name']} for one user; see the checks table."}
 
 
@@ -101,7 +102,7 @@ def _comparisons(snapshot: Snapshot) -> dict[str, Any]:
         for model, verdict in overall.items()
         for other in {"better", "worse"} - {verdict}
         for row in snapshot.rows("comparisons", model=model, verdict=other)
-        if not names_users(row["segment"])
+        if not snapshot.names_users(row)
     ]
     # If a model is worse on all tail items, that it is worse on each country's is no news.
     told = {(row["model"], row["verdict"], row["popularity_bucket"]) for row in exceptions if row["segment"] == ALL}

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recspark.names import ALL, COLD
+from recspark.names import ALL, COLD, cross_label, user_attributes
 from recspark.publish.store import Store
 
 Row = dict[str, Any]
@@ -43,6 +43,15 @@ class Snapshot:
         """Those of the best model first."""
         place = {row["model"]: position for position, row in enumerate(self.leaderboard)}
         return sorted(self.rows("weak_slices"), key=lambda row: (place[row["model"]], row["rank"]))
+
+    def names_users(self, row: Row) -> bool:
+        """Whether the row's segment value is a user id, or has one as a part."""
+        return any(f"/{name}/" in f"/{row['segment']}/" for name in self._user_attributes)
+
+    @cached_property
+    def _user_attributes(self) -> set[str]:
+        names = user_attributes(json.loads(self.run["config"]))
+        return names | {cross_label([name, ""])[:-1] for name in names}
 
     @property
     def bucket_names(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -90,15 +90,14 @@ class Store:
             )
         raise InputError(f"{date} is not published in {self.root}.")
 
-    def standard_for(self, date: dt.date, days: int) -> list[dt.date]:
-        """The passing dates among the `days` before `date`; if none, the latest passing date before those."""
+    def standards_for(self, date: dt.date, days: int) -> Iterator[list[dt.date]]:
+        """The passing dates among the `days` before `date`; then each passing date before those, latest first."""
         before = [earlier for earlier in self.dates() if earlier < date]
         recent = [earlier for earlier in before if (date - earlier).days <= days]
         for candidates in [recent, *([older] for older in reversed(before) if older not in recent)]:
-            opened = self.open(["metrics"], candidates)
+            opened = self.open(["metrics"], candidates) if candidates else {}
             if passed := [day for day, files in opened.items() if files["runs"].first("status") == "pass"]:
-                return passed
-        return []
+                yield passed
 
     def _sizes(self, table: str, dates: Sequence[dt.date] | None = None) -> dict[dt.date, int]:
         folder = self.folder(table, dates[0]) if dates and len(dates) == 1 else self.root / table

@@ -10,6 +10,8 @@ from recspark.errors import InputError
 from recspark.read.parquet import spark_type
 from recspark.read.table import VERBATIM, Table
 
+_WIDER_TYPES = {pa.uint64(): pa.decimal128(20, 0), pa.float16(): pa.float32()}
+
 
 def read_pandas(spark: SparkSession, data: pd.DataFrame) -> Table:
     if data.empty:
@@ -46,10 +48,10 @@ def _arrow_values(values: pd.Series) -> pa.Array:
         # Mixed types, UUID objects and huge integers are all exact as text.
         array = pa.array(values.map(_spelled, na_action="ignore"), pa.string(), from_pandas=True)
     if pa.types.is_dictionary(array.type):
-        array = array.cast(array.type.value_type)
-    if isinstance(array.type, pa.UuidType) or pa.types.is_null(array.type):
-        return pa.array(values.map(str, na_action="ignore"), pa.string(), from_pandas=True)
-    return array.cast(pa.decimal128(20, 0)) if array.type == pa.uint64() else array
+        return _arrow_values(values.astype(object))
+    if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_null(array.type) or pa.types.is_time(array.type):
+        return pa.array(values.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    return array.cast(_WIDER_TYPES[array.type]) if array.type in (pa.uint64(), pa.float16()) else array
 
 
 def _spelled(value: object) -> str:

@@ -66,6 +66,8 @@ def _read(spark: SparkSession, name: str, source: Source, dialect: Dialect, batc
     padding = [""] * len(fields)
     not_data = ["\x1f".join([*leading, *padding][: len(fields)]) for leading in ((), *dialect.leading_rows)]
     is_data = ~row.isin(not_data)
+    if dialect.multi_line and "multiline" not in map(str.lower, source.options):
+        is_data = F.when(_swallows_rows(row, dialect), _stray_quote(name, row)).otherwise(is_data)
     if titled:
         ragged = refusal(f"{name}: this CSV row doesn't fit the header: ", F.col(_MALFORMED), ". Fix the row.")
         is_data = F.when(~is_data, False).when(F.col(_MALFORMED).isNotNull(), ragged.cast("boolean")).otherwise(True)
@@ -75,10 +77,27 @@ def _read(spark: SparkSession, name: str, source: Source, dialect: Dialect, batc
     )
 
 
+def _swallows_rows(row: Column, dialect: Dialect) -> Column:
+    """Whether a quoted cell has a line that reads as a row, as it does after a quote that nobody closed."""
+    separator = "".join(f"\\x{{{ord(character):x}}}" for character in dialect.separator)
+    leading = [f"[^\\n{separator}]*" if kind == "string" else r'[-+0-9.eE" ]*' for kind in dialect.types[:-1]]
+    pattern = "\\n" + "".join(cell + separator for cell in leading)
+    return F.when(row.contains("\n"), row.rlike(pattern))
+
+
+def _stray_quote(name: str, row: Column) -> Column:
+    start = F.translate(F.substring(F.substring_index(row, "\n", 1), 1, 80), "\x1f\r", ",")
+    advice = '. If quotes are plain text, set `options: {quote: ""}`; if the cell is meant, `{multiLine: true}`.'
+    return refusal(f"{name}: a quote seems to take in the rows after this one: ", start, advice).cast("boolean")
+
+
 def _typed(name: str, key: str, kind: str, source: Source) -> Column:
     """For `where` and `expr`, which would otherwise compare text with numbers by Spark's lossy rules."""
     spelled = with_decimal_point(column(key), source.decimal)
     advice = f". Say what it holds, as in `types: {{{key}: double}}` or `string`."
     misfit = refusal(f"{name}: column {key!r} starts out as {kind} but also has ", column(key), advice)
-    typed = F.when(spelled.rlike(_SPELLINGS[kind]), spelled.cast(kind))
+    is_declared = simplified(key) in map(simplified, source.types)
+    # 02134 may be a postcode, whose zero a number would lose.
+    fits = spelled.rlike(_SPELLINGS[kind]) & (F.lit(is_declared) | ~spelled.rlike("^0[0-9]"))
+    typed = F.when(fits, spelled.cast(kind))
     return typed.when(~spelled.rlike(NO_NUMBER), misfit.cast(kind)).alias(key)

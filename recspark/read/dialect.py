@@ -12,14 +12,17 @@ import pyarrow as pa
 from recspark.config.sources import Source
 from recspark.errors import InputError, examples
 from recspark.names import simplified
+from recspark.read.values import ABSENT
 from recspark.storage.location import Location
 
 _SAMPLE_BYTES = 256 * 1024
 _SPLIT_WORTHY_BYTES = 128 * 1024**2
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _NUMBER_TYPES = {"BIGINT": "bigint", "DOUBLE": "double"}
 _SNIFF = """
     SELECT Delimiter, [c.type FOR c IN Columns] FROM sniff_csv(
         $file, header = $header, skip = 0, quote = $quote, escape = $quote, comment = '', ignore_errors = true,
+        strict_mode = false, nullstr = $absent,
         decimal_separator = $decimal, auto_type_candidates = ['BIGINT', 'DOUBLE', 'VARCHAR'] {})
 """
 
@@ -38,7 +41,8 @@ def sniff(file: Location, source: Source, id_column: str) -> Dialect | None:
     options = {key.lower(): value for key, value in source.options.items()}
     separator = (options.get("sep") or options.get("delimiter") or "").replace("\\t", "\t")
     quote = options.get("quote", '"')
-    lines = [line for line in _first_lines(file, options.get("encoding", options.get("charset"))) if line.strip()]
+    text = _first_lines(file, options.get("encoding", options.get("charset")))
+    lines = [line for line in _LINE_END.split(text) if line.strip()]
     if not lines:
         return None
 
@@ -49,9 +53,17 @@ def sniff(file: Location, source: Source, id_column: str) -> Dialect | None:
     has_header, start = has_header or start is not None, start or 0
 
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".csv") as sample, duckdb.connect() as sniffer:
-        sample.write("\n".join(lines[start:]) + "\n")
+        # One unbalanced quote would make the sniffer take the rest for a single cell.
+        balanced = [line for line in lines[start + 1 :] if not line.count('"') % 2]
+        sample.write("\n".join([lines[start], *balanced]) + "\n")
         sample.flush()
-        known = {"file": sample.name, "header": has_header, "quote": quote, "decimal": source.decimal}
+        known = {
+            "file": sample.name,
+            "header": has_header,
+            "quote": quote,
+            "decimal": source.decimal,
+            "absent": ["", *ABSENT],
+        }
         try:
             query = _SNIFF.format(", delim = $sep" if separator else "")
             [(separator, types)] = sniffer.execute(query, known | ({"sep": separator} if separator else {})).fetchall()
@@ -64,10 +76,9 @@ def sniff(file: Location, source: Source, id_column: str) -> Dialect | None:
     parsed = csv.reader(leading, delimiter=stand_in, quotechar=quote or None, skipinitialspace=True)
     rows = tuple(tuple(cell.strip() for cell in row) for row in parsed)
     names = _column_names(file, rows[-1], source, has_header)
-    # A quoted line break needs multiLine, which stops Spark from splitting a large file.
-    multi_line = (
-        file.info().size < _SPLIT_WORTHY_BYTES or "encoding" in options or any(line.count('"') % 2 for line in lines)
-    )
+    # A quoted line break needs multiLine, which stops Spark from splitting a file and allows one kind of line end.
+    is_harmless = file.info().size < _SPLIT_WORTHY_BYTES and len(set(_LINE_END.findall(text))) <= 1
+    multi_line = is_harmless or "encoding" in options or any(line.count('"') % 2 for line in lines)
     types = (
         [_NUMBER_TYPES.get(kind, "string") for kind in types] if len(types) == len(names) else ["string"] * len(names)
     )
@@ -91,7 +102,7 @@ def _column_names(file: Location, first_row: tuple[str, ...], source: Source, ha
     return names
 
 
-def _first_lines(file: Location, encoding: str | None) -> list[str]:
+def _first_lines(file: Location, encoding: str | None) -> str:
     try:
         with file.filesystem.open_input_stream(file.path) as stream:
             sample = stream.read(_SAMPLE_BYTES)
@@ -106,5 +117,6 @@ def _first_lines(file: Location, encoding: str | None) -> list[str]:
             f"{file} is not {encoding or 'UTF-8'} text ({error}). "
             "Name its encoding, as in `options: {encoding: UTF-16}` or `windows-1252`."
         ) from None
-    lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
-    return lines[:-1] if len(sample) == _SAMPLE_BYTES and len(lines) > 1 else lines
+    if len(sample) == _SAMPLE_BYTES:
+        text = text[: text.rfind("\n") + 1 or text.rfind("\r") + 1 or None]  # whole lines only
+    return text.removeprefix("\ufeff")

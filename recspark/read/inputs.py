@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from recspark.config.job import Evaluation
 from recspark.config.slicing import Attribute
 from recspark.config.sources import History, KeyedSource, Predictions, Truth
-from recspark.engine.failures import BAD_SQL, first_line
+from recspark.engine.failures import BAD_SQL, explained, first_line
 from recspark.engine.workspace import Workspace
 from recspark.errors import InputError, examples
 from recspark.read import values
@@ -88,7 +88,8 @@ def open_inputs(workspace: Workspace, config: Evaluation, date: dt.date) -> Inpu
 @contextmanager
 def _noting(problems: list[str], subject: str) -> Iterator[None]:
     try:
-        yield
+        with explained({}):
+            yield
     except InputError as error:
         problems.append(f"{subject}: {error}")
     except BAD_SQL as error:
@@ -137,8 +138,9 @@ def _bind_truth(binding: Binding, scale: tuple[float, float] | None) -> None:
 def _bind_predictions(binding: Binding, source: Predictions, model_column: str | None) -> None:
     binding.add_number("value", binding.required("prediction", model_column))
     binding.add("weight", Value(F.lit(1.0)))
-    if not model_column and (model := binding.optional("model")):
-        binding.add("model", values.text(model))
+    is_named = model_column or (source.model and source.data is not None)
+    if not is_named and (model := binding.optional("model")):
+        binding.add("model", values.text(replace(model, natural_type=None)))  # model 1.0 is not model 1
         unnamed = f"column {model.name!r} has rows without a model. Name them, or leave them out with `where`"
         binding.forbid(lambda name: F.coalesce(name == "", F.lit(True)), "model", unnamed)
     else:

@@ -8,6 +8,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from recspark.engine.failures import refusal
 from recspark.errors import InputError
 from recspark.read.layouts import Batch, batches, for_each_file
 from recspark.read.table import VERBATIM, Table, column, combine
@@ -67,12 +68,32 @@ def _stored_schema(file: Location) -> tuple[tuple[str, pa.DataType], ...]:
 def _read(
     spark: SparkSession, options: Mapping[str, str], schema: tuple[tuple[str, pa.DataType], ...], batch: Batch
 ) -> DataFrame:
-    if all(kind in _PLAIN_TYPES for _, kind in schema):
-        # A known schema saves Spark a job.
-        known = T.StructType([T.StructField(name, _PLAIN_TYPES[kind]) for name, kind in schema])
-        return batch.load(spark, "parquet", options, known)
+    unreadable = {name: kind for name, kind in schema if _is_unreadable(kind)}
+    readable = {name: kind for name, kind in schema if name not in unreadable}
+    if unreadable or all(kind in _PLAIN_TYPES for kind in readable.values()):
+        # A known schema saves Spark a job, and lets it pass over columns until something uses them.
+        types = {name: _known_type(kind) for name, kind in readable.items()}
+        unreadable |= {name: readable[name] for name, kind in types.items() if kind is None}
+        known = T.StructType([T.StructField(name, kind) for name, kind in types.items() if kind is not None])
+        refusals = [
+            refusal(f"Spark can't read the Parquet column {name!r} ({kind}). Write it as text or a double.")
+            .cast("string")
+            .alias(name)
+            for name, kind in unreadable.items()
+        ]
+        return batch.load(spark, "parquet", options, known).select("*", *refusals)
     stored = [plain for name, kind in schema if name not in batch.partition_columns for plain in _plain(name, kind)]
     return batch.load(spark, "parquet", options).select(*stored, *map(column, batch.partition_columns))
+
+
+def _is_unreadable(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.UuidType) or pa.types.is_time(kind) or pa.types.is_float16(kind)
+
+
+def _known_type(kind: pa.DataType) -> T.DataType | None:
+    if pa.types.is_decimal(kind):
+        return T.DecimalType(kind.precision, kind.scale)
+    return None if pa.types.is_timestamp(kind) and kind.unit == "ns" else spark_type(kind)
 
 
 def _plain(name: str, kind: pa.DataType) -> list[Column]:

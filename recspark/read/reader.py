@@ -5,20 +5,27 @@ from dataclasses import replace
 
 import pandas as pd
 from pyspark.errors import AnalysisException
-from pyspark.sql import SparkSession
+from pyspark.sql import Column, SparkSession
+from pyspark.sql import functions as F
+from wcmatch.fnmatch import BRACE, fnmatch
 
 from recspark.config.sources import Source
+from recspark.engine.failures import refusal
 from recspark.engine.session import qualify
-from recspark.errors import InputError
+from recspark.errors import InputError, examples
 from recspark.read.dataframes import read_pandas
 from recspark.read.layouts import Batch, batches
 from recspark.read.parquet import read_parquet
 from recspark.read.table import Table, combine
 from recspark.storage.listing import DataFile, data_files
+from recspark.storage.location import Location
 
 _TEXT_EXTENSION = re.compile(r"\.(csv|tsv|txt|dat|json|jsonl|ndjson|orc)(\.(gz|bz2))?/?$", re.IGNORECASE)
 _ALIASES = {"tsv": "csv", "txt": "csv", "dat": "csv", "jsonl": "json", "ndjson": "json"}
-_INFERRED_FORMATS = {"json": {"mode": "FAILFAST"}, "orc": {"mergeSchema": "true"}, "parquet": {"mergeSchema": "true"}}
+# Sail would type a JSON column by its first rows, and cut 3.9 to 3.
+_JSON_OPTIONS = {"mode": "FAILFAST", "schemaInferMaxRecords": str(2**53)}
+_INFERRED_FORMATS = {"json": _JSON_OPTIONS, "orc": {"mergeSchema": "true"}, "parquet": {"mergeSchema": "true"}}
+_TRANSACTION_LOGS = {"_delta_log": "delta", ".hoodie": "hudi"}
 _NO_DATA = "it has no data. Check the path and the date, and that the job which writes it has finished."
 
 
@@ -39,7 +46,18 @@ def read(spark: SparkSession, name: str, source: Source) -> Table:
     table = _open(spark, name, source)
     if not table.names:
         raise InputError(_NO_DATA)
-    return replace(table, frame=table.frame.where(source.where)) if source.where else table
+    return replace(table, frame=table.frame.where(_filter(name, source.where, table))) if source.where else table
+
+
+def _filter(name: str, where: str, table: Table) -> Column:
+    """A filter on a column that some files lack must not drop those files unseen."""
+    condition = F.expr(where)
+    if lacking := [
+        column for column in sorted(table.incomplete) if re.search(rf"(?i)(?<!\w){re.escape(column)}(?!\w)", where)
+    ]:
+        undecided = f"{name}: `where` is null for some rows, as only some files have {examples(lacking)}. Use coalesce."
+        return F.coalesce(condition, refusal(undecided).cast("boolean"))
+    return condition
 
 
 def _open(spark: SparkSession, name: str, source: Source) -> Table:
@@ -54,11 +72,13 @@ def _open(spark: SparkSession, name: str, source: Source) -> Table:
     if format == "csv":
         from recspark.read.delimited import read_csv  # loads DuckDB
 
-        if table := read_csv(spark, name, source, path, data_files(path)):
+        if table := read_csv(spark, name, source, path, _chosen(data_files(path), source)):
             return table
         raise InputError(_NO_DATA)
 
-    files = _visible_files(path)
+    files = _chosen(_visible_files(path), source)
+    if files and not source.format:
+        _refuse_table_formats(path)
     if files and format == "parquet":
         return read_parquet(spark, source.options, path, files)
     groups = [batch for _, batch in batches(path, dict.fromkeys(files))] if files else [Batch([path])]
@@ -77,3 +97,16 @@ def _visible_files(path: str) -> list[DataFile]:
         return data_files(path)
     except (InputError, OSError):
         return []
+
+
+def _chosen(files: list[DataFile], source: Source) -> list[DataFile]:
+    patterns = [pattern for option, pattern in source.options.items() if option.lower() == "pathglobfilter"]
+    return [file for file in files if fnmatch(file.location.name, patterns or "*", flags=BRACE)]
+
+
+def _refuse_table_formats(path: str) -> None:
+    """Their folders also hold the files of deleted and replaced rows."""
+    root = re.split(r"/[^/]*[=*?\[{]", path)[0]
+    for log, format in _TRANSACTION_LOGS.items():
+        if (Location.of(root or "/") / log).exists():
+            raise InputError(f"it is a {format} table, which plain Parquet would misread. Set `format: {format}`.")

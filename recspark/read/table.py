@@ -83,11 +83,11 @@ def combine(frames: Sequence[DataFrame]) -> Table:
 
 
 def stack(frames: Sequence[DataFrame]) -> DataFrame:
-    """Union by position, pairwise so that analysing hundreds of frames stays quick."""
+    """Union, pairwise so that analysing hundreds of frames stays quick. By name: Sail trips on nesting by position."""
     if len(frames) <= 2:
-        return reduce(lambda first, second: first.union(second), frames)
+        return reduce(lambda first, second: first.unionByName(second), frames)
     half = len(frames) // 2
-    return stack(frames[:half]).union(stack(frames[half:]))
+    return stack(frames[:half]).unionByName(stack(frames[half:]))
 
 
 def _common_type(types: list[T.DataType]) -> T.DataType:

@@ -12,6 +12,7 @@ from recspark.names import MISSING
 
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 NO_NUMBER = r"(?i)^([+-]?(nan|inf|infinity)|null|na|\\N)?$"
+ABSENT = ["NA", "NULL", "null", "NaN", "nan", "\\N"]  # as exporters spell a gap in a column of numbers
 _EXACT_INTEGERS = {"float": 2**24, "double": 2**53}
 _NESTED = (T.ArrayType, T.MapType, T.StructType)
 _INSTANT = "decimal(38,9)"
@@ -56,7 +57,8 @@ def text(source: Field) -> Value:
         raise InputError(f"column {source.name!r} is {source.type.simpleString()}, but single values are needed.")
     value = as_text(source.column, source.type)
     if isinstance(source.natural_type, T.NumericType):
-        value = F.when(value.contains("."), F.regexp_replace(value, r"\.0+$", "")).otherwise(value)
+        whole = F.when(value.endswith("0"), F.regexp_replace(value, r"[.,]0+$", "")).otherwise(value)
+        value = F.when(~value.isin(ABSENT), whole)
     elif isinstance(source.natural_type, T.TimestampType):
         value = nanoseconds_as_timestamp(value).cast("string")
     garbled = f"column {source.name!r} is not valid UTF-8. Name the file's encoding with `options: {{encoding: ...}}`"
@@ -72,14 +74,18 @@ def is_integer_id(kind: T.DataType) -> bool:
 def identifier(source: Field) -> Value:
     """A long where the type allows, because longs join faster; otherwise text."""
     value = source.column
+    inexact = f"column {source.name!r} has fractional or rounded floating-point ids. Store ids as integers or text"
     if limit := _EXACT_INTEGERS.get(source.type.typeName()):
         exact = (F.abs(value) < limit) & (value % 1 == 0)
-        inexact = f"column {source.name!r} has fractional or rounded floating-point ids. Store ids as integers or text"
         return Value(F.when(exact, value.cast("long")), [Rule(~exact & ~F.isnan(value), value, inexact)])
     if is_integer_id(source.type):
         return Value(value.cast("long"))
     spelled = text(source)
-    return Value(F.when(spelled.column != "", spelled.column), spelled.rules)
+    value, rules = spelled.column, spelled.rules
+    if source.from_text_file:
+        rounded = F.when(value.contains("+"), value.rlike(r"^[0-9][.,][0-9]+[eE]\+[0-9]+$"))
+        rules = [*rules, Rule(rounded, value, inexact)]
+    return Value(F.when(value != "", value), rules)
 
 
 def number(source: Field, decimal: str = ".") -> Value:

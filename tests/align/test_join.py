@@ -119,3 +119,15 @@ def test_many_models_each_keep_their_own_numbers(evaluate, count):
         {m: offset - offsets[baseline] for m, offset in offsets.items() if m != baseline}
     )
     assert result.models.query("n_duplicates > 0")[["model", "n_duplicates"]].to_numpy().tolist() == [[last, 3]]
+
+
+def test_many_sources_keep_their_models_names(evaluate, tmp_path):
+    versions = pd.concat([PREDICTIONS.assign(model=name) for name in ("1.0", "1.10")]).to_csv(index=False)
+    named = [{"data": PREDICTIONS.assign(model="ignored"), "model": name} for name in "abc"]
+    result = evaluate(TRUTH, [data.write(tmp_path / "p.csv", versions), *named])
+    assert totals(result)["n"].to_dict() == dict.fromkeys(["1.0", "1.10", *"abc"], 5)
+
+
+def test_a_model_whose_error_is_undefined_fails(evaluate):
+    result = evaluate({"data": TRUTH.assign(w=0), "columns": {"weight": "w"}}, PREDICTIONS)
+    assert (result.passed, list(result.checks["name"])) == (False, ["undefined_error"])

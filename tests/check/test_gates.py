@@ -10,7 +10,7 @@ from tests import data
 from tests.data import DATE, PREDICTIONS, TRUTH, totals
 
 
-def judged(result, earlier=None, **gate):
+def judged(result, earlier=(), **gate):
     return list(apply_gate(Gate(**gate), vars(result), "bias", lambda days: earlier))
 
 
@@ -47,7 +47,7 @@ def test_a_gate_that_meets_a_null_fails_even_with_no_earlier_date(result):
 
 
 def test_earlier_dates_are_pooled_from_their_sums(result, week):
-    earlier = pooled_metrics(week, week.standard_for(DATE, 2))
+    earlier = [pooled_metrics(week, dates) for dates in week.standards_for(DATE, 2)]
     [outcome] = judged(result, earlier, metric="rmse", model="als", against="previous", days=2, max_increase=0.02)
     today = totals(result).loc["als", "rmse"]
     assert outcome.value == pytest.approx(today - today * ((2 * 0.95**2 + 3 * 0.9**2) / 5) ** 0.5)
@@ -58,9 +58,9 @@ def test_a_failed_night_never_becomes_the_standard(store, result):
     days = [DATE + dt.timedelta(day) for day in range(6)]
     for day, status in zip(days, ["pass", "pass", "fail", "fail", "fail", "pass"], strict=True):
         data.publish_copy(store, day, result, status=status)
-    assert store.standard_for(days[0], 7) == []
-    assert store.standard_for(days[4], 7) == days[:2]  # a backfill ignores later dates
-    assert store.standard_for(days[5], 2) == [days[1]]  # however long the failures last
+    assert list(store.standards_for(days[0], 7)) == []
+    assert next(store.standards_for(days[4], 7)) == days[:2]  # a backfill ignores later dates
+    assert next(store.standards_for(days[5], 2)) == [days[1]]  # however long the failures last
 
 
 def test_a_regression_is_published_and_then_fails(run, cli, tmp_path):
@@ -74,3 +74,9 @@ def test_a_regression_is_published_and_then_fails(run, cli, tmp_path):
     run(DATE, predictions=PREDICTIONS.assign(prediction=3.0), **config)
     assert [cli("check", tmp_path, "--date", DATE + dt.timedelta(day))[0] for day in (-1, 0, 1)] == [0, 3, 2]
     assert "differs from earlier dates by +1.056" in cli("check", tmp_path, "--date", DATE)[1]
+
+
+def test_a_model_that_missed_a_night_is_compared_with_its_last_one(result):
+    yesterday, before = result.metrics[result.metrics["model"] != "als"], result.metrics.assign(rmse=0.1)
+    outcomes = judged(result, [yesterday, before], metric="rmse", against="previous", max_increase=0.01)
+    assert {outcome.model: outcome.status for outcome in outcomes} == {"als": "fail", "bias": "pass", "神经": "pass"}

@@ -5,7 +5,8 @@ import pytest
 
 from recspark import InputError
 from recspark.config.dates import expand
-from recspark.config.load import load_job
+from recspark.config.job import Job
+from recspark.config.load import load_job, parse
 from tests.data import write
 
 MINIMAL = "output: out\ntruth: t\npredictions: p\n"
@@ -89,3 +90,20 @@ def test_date_templates_leave_globs_alone():
 @pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("conf/*.yaml")), ids=lambda path: path.name)
 def test_the_example_configs_load(path):
     assert load_job(path).segments
+
+
+def test_text_stays_as_written(tmp_path):
+    config = tmp_path / "c.yaml"
+    config.write_text(
+        "output: o\ntruth: t\nsegments:\nclip: false\npredictions: [{path: p, model: 1.10}, {path: p, model: 007}]\n"
+        "baseline: 2024-13-45\ngates: [{metric: n, min: 1e3, min_rows: 1_000}]"
+    )
+    job = load_job(config)
+    assert [source.model for source in job.predictions] == ["1.10", "007"]
+    assert (job.baseline, job.clip, job.gates[0].min, job.gates[0].min_rows) == ("2024-13-45", False, 1000, 1000)
+
+
+def test_no_user_id_is_written_under_another_name():
+    config = {"output": "o", "truth": {"path": "t", "columns": {"user_id": "email"}}, "predictions": "p"}
+    with pytest.raises(InputError, match="no user id"):
+        parse(Job, config | {"segments": ["email"], "worst_errors": 0})

@@ -18,3 +18,13 @@ def test_skipping_hard_rows_buys_no_rank_and_no_verdict(evaluate):
     result = evaluate(truth, pd.concat(models), baseline="honest")
     assert list(result.models["model"]) == ["better_with_gaps", "honest", "a_sly_skipper", "a_skipper", "poor"]
     assert set(result.comparisons.query("model == 'a_skipper'")["verdict"]) == {"inconclusive"}
+
+
+def test_skipping_a_heavy_row_buys_no_rank(evaluate):
+    rng = np.random.default_rng(0)
+    truth = data.ratings(rng, rows=200).assign(w=1.0)
+    error = rng.normal(0, 0.7, len(truth))
+    truth.loc[0, "w"], error[0] = 200, 1.5
+    predictions = pd.concat([data.predict(truth, "whole", error), data.predict(truth, "skipper", 1.2 * error)[1:]])
+    result = evaluate({"data": truth, "columns": {"weight": "w"}}, predictions)
+    assert list(result.models["model"]) == ["whole", "skipper"]

@@ -33,7 +33,7 @@ def test_bad_input_is_one_message(config, tmp_path):
     ragged = data.write(tmp_path / "ragged.csv", "user_id,item_id,rating\n1,2,3\n1,2,3,4\n")
     done = recspark("run", "--config", config(truth=ragged, segments=[]))
     [message] = [line for line in done.stderr.splitlines() if not line.startswith("[")]
-    assert (done.returncode, done.stdout, f"truth (file://{ragged})" in message) == (2, "", True)
+    assert (done.returncode, done.stdout, "1,2,3,4" in message) == (2, "", True)
 
 
 def test_a_missing_java_gets_one_line(config, tmp_path):

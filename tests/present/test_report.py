@@ -28,9 +28,13 @@ def test_no_user_id_is_shown_even_as_a_segment(run, store):
     truth = data.ratings(np.random.default_rng(0), users=20).assign(
         user_id=lambda rows: "someone" + rows["user_id"].astype(str)
     )
-    gates = [{"metric": "rmse", "segment": "user_id", "max": 0}]
+    gates = [{"metric": "rmse", "segment": "who", "max": 0}]
     run(
-        output=store.root.uri, truth=truth, predictions=data.predict(truth, "m", 1.0), segments=["user_id"], gates=gates
+        output=store.root.uri,
+        truth=truth,
+        predictions=data.predict(truth, "m", 1.0),
+        segments=["user_id", {"name": "who", "expr": "User_ID"}],
+        gates=gates,
     )
     assert "someone" not in Path(store.report(DATE).path).read_text()
 

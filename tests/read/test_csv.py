@@ -11,6 +11,7 @@ ROWS = [("007", "10", 4.5), ("张三", "20", 3.0)]
 SAVED = {
     "clean": (CLEAN, {}),
     "bom and crlf": ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 1), {}),
     "semicolon": (CLEAN.replace(",", ";"), {}),
     "tab": (CLEAN.replace(",", "\t"), {}),
     "pipe": (CLEAN.replace(",", "|"), {}),
@@ -19,6 +20,7 @@ SAVED = {
     "empty rows": (CLEAN.replace("\n", "\n\n,,\n"), {}),
     "repeated header": (CLEAN.replace("4.5\n", "4.5\nuser_id,item_id,rating\n"), {}),
     "float ids": (CLEAN.replace("0,", "0.0,"), {}),
+    "a quote inside a cell": ('user_id\titem_id\trating\tnote\n007\t10\t4.5\t"Jaws" is great\n张三\t20\t3\tx\n', {}),
     "pandas index": (",user_id,item_id,rating\n0,007,10,4.5\n1,张三,20,3\n", {}),
     "no header": (CLEAN.split("\n", 1)[1], {"names": ["user_id", "item_id", "rating"]}),
     "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}),
@@ -110,3 +112,35 @@ def test_json_lines(read_truth, tmp_path):
     assert read_truth(write(tmp_path / "r.jsonl", lines)) == ROWS
     with pytest.raises(InputError, match="malformed"):
         read_truth(write(tmp_path / "cut.jsonl", lines[:-12]))
+
+
+def test_a_late_fraction_in_json_is_kept(read_truth, tmp_path):
+    lines = "".join(
+        f'{{"user_id": {user}, "item_id": 1, "rating": {3 if user < 2_000 else 3.5}}}\n' for user in range(2_001)
+    )
+    assert max(rating for _, _, rating in read_truth(write(tmp_path / "r.jsonl", lines))) == 3.5
+
+
+@pytest.mark.parametrize("closed", ["", 'on a 12"'])
+def test_a_stray_quote_never_swallows_rows(read_truth, tmp_path, closed):
+    path = write(tmp_path / "r.csv", f'user_id,item_id,rating,note\n1,1,3,"Best ever\n2,1,3,ok\n3,1,3,{closed}\n')
+    with pytest.raises(InputError, match="a quote seems"):
+        read_truth(path)
+
+
+@pytest.mark.parametrize("gap", ["NA", "\\N", "NULL"])
+def test_gaps_in_a_column_of_numbers_are_null(read_truth, tmp_path, gap):
+    path = write(tmp_path / "r.csv", f"user_id,item_id,rating,age\n1.0,1,3,{gap}\n{gap},1,3,40\n")
+    rows = read_truth(path, "label_0", segments=[{"name": "old", "expr": "age > 30"}])
+    assert rows == [("1", "1", 3.0, "(missing)"), ("None", "1", 3.0, "true")]
+
+
+def test_ids_that_a_spreadsheet_rounded_are_refused(read_truth, tmp_path):
+    with pytest.raises(InputError, match="rounded"):
+        read_truth(write(tmp_path / "r.csv", "user_id,item_id,rating\n1.23457E+17,1,3\n"))
+
+
+def test_a_late_leading_zero_is_never_lost(read_truth, tmp_path):
+    path = write(tmp_path / "r.csv", "user_id,item_id,rating,zip\n" + "1,1,3,94107\n" * 30_000 + "2,1,3,02134\n")
+    with pytest.raises(InputError, match="02134"):
+        read_truth(path, "label_0", segments=[{"name": "area", "expr": "substr(zip, 1, 2)"}])

@@ -127,3 +127,34 @@ def test_a_file_without_the_rating_column_is_refused(read_truth, tmp_path):
     write(tmp_path / "r/b.parquet", TRUTH.drop(columns="rating"))
     with pytest.raises(InputError, match="only some of its files"):
         read_truth(str(tmp_path / "r"))
+
+
+def test_columns_that_spark_cant_read_matter_only_when_used(read_truth, tmp_path):
+    path = str(tmp_path / "r.parquet")
+    duckdb.sql("SELECT 1 AS user_id, 2 AS item_id, 3.5 AS rating, uuid() AS id, TIME '10:00' AS at").write_parquet(path)
+    assert read_truth(path) == [("1", "2", 3.5)]
+    with pytest.raises(InputError, match="column 'id'"):
+        read_truth({"path": path, "columns": {"user_id": "id"}})
+
+
+def test_pandas_columns_that_spark_has_no_type_for(read_truth):
+    truth = pd.DataFrame({"user_id": [1], "item_id": 2, "rating": pd.Series([3.5], dtype="float16")})
+    truth = truth.assign(band=pd.cut([5], [0, 10]), month=pd.Period("2026-03"))
+    assert read_truth(truth, "label_0", "label_1", segments=["band", "month"]) == [
+        ("1", "2", 3.5, "(0, 10]", "2026-03")
+    ]
+
+
+def test_a_filter_never_drops_files_that_lack_its_column(read_truth, tmp_path):
+    write(tmp_path / "r/old.parquet", pd.DataFrame({"user_id": [1], "item_id": 1, "rating": 3.0}))
+    write(tmp_path / "r/new.parquet", pd.DataFrame({"user_id": [2], "item_id": 1, "rating": 3.0, "bot": False}))
+    assert len(read_truth({"path": str(tmp_path / "r"), "where": "NOT coalesce(bot, false)"})) == 2
+    with pytest.raises(InputError, match="only some files"):
+        read_truth({"path": str(tmp_path / "r"), "where": "NOT bot"})
+
+
+def test_a_delta_table_is_not_read_as_plain_parquet(read_truth, tmp_path):
+    write(tmp_path / "r/dt=1/part.parquet", pd.DataFrame({"user_id": [1], "item_id": 1, "rating": 3.0}))
+    write(tmp_path / "r/_delta_log/0.json", "{}")
+    with pytest.raises(InputError, match="format: delta"):
+        read_truth(str(tmp_path / "r/dt=1"))
