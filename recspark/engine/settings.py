@@ -12,6 +12,7 @@ QUERY_SETTINGS = {
     "spark.sql.execution.arrow.localRelationThreshold": "0",
     # Aggregates with a dozen sums per model must stay inside generated code.
     "spark.sql.codegen.maxFields": "300",
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # Java only interprets longer methods
     "spark.sql.codegen.aggregate.fastHashMap.capacityBit": "18",  # holds a whole partition of the join
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.constraintPropagation.enabled": "false",

@@ -21,12 +21,16 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def print_query(store: Store, sql: str, format: str) -> None:
-    words = set(re.findall(r"\w+", sql.lower().replace("latest_", "").replace("pooled", "metrics")))
-    # Opening a table costs a file per date, so only those that the query may mean are opened.
-    tables = [table for table in SCHEMAS if table in words] or list(SCHEMAS)
+    # Opening a table costs a file per date, so only what the query may mean is opened.
+    words = set(re.findall(r"\w+", sql.lower().replace("pooled", "metrics")))
+    tables = [table for table in SCHEMAS if {table, f"latest_{table}"} & words] or list(SCHEMAS)
+    needed = ["metrics", *tables]  # metrics is replaced first, so it shows an interrupted run
     dates = store.dates() or [store.latest()]
-    files = store.open(["metrics", *tables], dates)  # replaced first, so it shows an interrupted run
-    warn_of_left_out(dates, list(files))
+    is_about_latest = "latest_" in sql.lower() and words.isdisjoint(SCHEMAS)
+    files = store.open(needed, dates[-1:]) if is_about_latest else {}
+    if not files:
+        files = store.open(needed, dates)
+        warn_of_left_out(dates, list(files))
     try:
         with connect(files or {dates[-1]: store.open_date(dates[-1])}, tables) as connection:
             relation = connection.sql(sql)  # None for a statement that gives no rows

@@ -2,6 +2,7 @@ import json
 import uuid
 
 import boto3
+import pyarrow.parquet as pq
 import pytest
 
 from recspark import InputError, RunError
@@ -55,8 +56,10 @@ def test_a_fault_leaves_each_table_old_or_new(bucket, result, monkeypatch, step)
         publish(store, DATE, rerun)
     assert bool(store.open(SCHEMAS, [DATE])) == (step == 0)
     for table in SCHEMAS:
-        file = store._open(table, DATE, 0)
-        assert file.read()["run_id"].to_pylist() in [list(getattr(run, table)["run_id"]) for run in (result, rerun)]
+        file = store.folder(table, DATE) / "part-0.parquet"
+        assert pq.read_table(file.filesystem.open_input_file(file.path))["run_id"].to_pylist() in [
+            list(getattr(run, table)["run_id"]) for run in (result, rerun)
+        ]
 
 
 def test_a_missing_bucket_is_bad_config_and_an_outage_is_not(run, bucket, monkeypatch):
