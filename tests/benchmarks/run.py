@@ -37,7 +37,9 @@ def command(contender, workload, data, output, arguments):
             else [arguments.sail, "run", "--engine", "sail"]
         )
         return [*start, "--config", config, "--date", DATE]
-    if contender in ("plain-sql-tuned", "expert-sql"):
+    if contender == "expert-sql":
+        submit += ["--conf", "spark.sql.shuffle.partitions=32", "--driver-java-options", "-XX:+UseParallelGC"]
+    if contender == "plain-sql-tuned":
         settings = LOCAL_SETTINGS | QUERY_SETTINGS | planned(partitions_for(workload.rows * (1 + workload.models)))
         submit += [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
     start = [sys.executable] if contender == "duckdb" else submit
