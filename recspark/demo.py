@@ -78,8 +78,8 @@ def write_demo(folder: Path) -> Path:
         hurt = ((user["country"] == "BR") & (user["device"] == "tv")).to_numpy() * (day >= 9)
         noise = {
             "item_average": (0.0, 0.1 + 0.2 * (seen[item] < 12)),
-            "als": (0.3, 0.34 + 0.1 * (seen[item] < 12)),
-            "neural": (0.95, 0.1 + 0.85 * (seen[item] < 12) + 0.7 * hurt),
+            "als": (0.35, 0.3 + 0.1 * (seen[item] < 12)),
+            "neural": (0.95, 0.1 + 0.72 * (seen[item] < 12) + 0.6 * hurt),
         }
         scored = [
             pairs.assign(model=model, prediction=np.clip(quality[item] + learnt * taste + rng.normal(0, spread), 1, 5))

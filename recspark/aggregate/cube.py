@@ -7,6 +7,7 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from recspark.aggregate import sums
 from recspark.aggregate.groupings import Axis, Cuboid
 from recspark.align.lookups import Lookup, integer_spelled_by
 from recspark.align.pivot import Aligned, double
@@ -31,52 +32,17 @@ def cells(
     rows = rows.selectExpr(
         "*", f"{_user_hash(rows)} AS user_hash", f"rating - {double(centre)} AS offset", *aligned.errors()
     )
-    scorers = " + ".join(f"if(error_{slot} IS NULL, 0, {1 << slot})" for slot in aligned.blocks.slots)
-    rows = rows.withColumn("scorers", F.expr(scorers))
+    rows = rows.withColumn("scorers", F.expr(sums.scorers(aligned)))
     cell = ["block", "cuboid", "fold", *(axis.column for axis in axes)]
     markers = [lookup.marker for lookup in lookups]
-    row_sums = _named(_row_sums(aligned) | {marker: f"count({marker})" for marker in markers})
-    cell_sums = _named(_cell_sums(aligned) | {marker: f"sum({marker})" for marker in markers})
+    row_sums = _named(sums.row_sums(aligned) | {marker: f"count({marker})" for marker in markers})
+    cell_sums = _named(sums.cell_sums(aligned) | {marker: f"sum({marker})" for marker in markers})
 
     block_bytes = sum(min(cuboid.cells(), n_truth) for cuboid in cuboids) * len(aligned.blocks.slots) * _BYTES_PER_SLOT
     step = max(_BYTES_PER_COLLECT // block_bytes, 1)
     for first in range(0, aligned.blocks.count, step):
         part = _per_cuboid(rows.where(f"block >= {first} AND block < {first + step}"), cuboids, axes)
         yield part.groupBy(*cell, "scorers").agg(*row_sums).groupBy(*cell).agg(*cell_sums).toPandas()
-
-
-def _row_sums(aligned: Aligned) -> dict[str, str]:
-    """Per cell and `scorers`, which has a bit for each model that scored the rows.
-
-    Every paired sum follows from these, so a row updates less than half as many sums as a cell has.
-    """
-    sums = {"n": "count(1)"} | ({"weight": "sum(weight)"} if aligned.is_weighted else {})
-    values = {"offset": "offset", "offset_squared": "offset * offset"}
-    for slot in aligned.blocks.slots:
-        error = f"error_{slot}"
-        values |= {error: error, f"squared_{slot}": f"{error} * {error}", f"absolute_{slot}": f"abs({error})"}
-        sums[f"largest_{slot}"] = f"max(abs({error}))"
-    return sums | {name: f"sum({aligned.weighted(value)})" for name, value in values.items()}
-
-
-def _cell_sums(aligned: Aligned) -> dict[str, str]:
-    def scored_by(slots: set[int], column: str) -> str:
-        bits = sum(1 << slot for slot in slots)
-        return f"sum(if((scorers & {bits}) = {bits}, {column}, 0))"
-
-    counts = ["n", "weight"] if aligned.is_weighted else ["n"]
-    sums = {"n_truth": "sum(n)"}
-    for slot in aligned.blocks.slots:
-        own = {name: scored_by({slot}, name) for name in (*counts, "offset", "offset_squared")}
-        own |= {name: f"sum({name}_{slot})" for name in ("error", "squared", "absolute")}
-        own["largest"] = f"max(largest_{slot})"
-        if slot:
-            own |= {f"paired_{name}": scored_by({0, slot}, name) for name in counts}
-            for name in ("squared", "absolute"):
-                own[f"paired_{name}"] = scored_by({0, slot}, f"{name}_{slot}")
-                own[f"baseline_{name}"] = scored_by({0, slot}, f"{name}_0")
-        sums |= {f"sum_{name}_{slot}": aggregate for name, aggregate in own.items()}
-    return sums
 
 
 def _named(aggregates: dict[str, str]) -> list[Column]:

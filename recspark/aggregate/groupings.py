@@ -12,7 +12,7 @@ from math import prod
 
 from recspark.aggregate.popularity import BUCKET
 from recspark.config.slicing import Attribute
-from recspark.read.inputs import Dimension
+from recspark.read.roles import Dimension
 
 FOLDS = 64
 FEWER_FOLDS = 16

@@ -9,7 +9,8 @@ from recspark.align.pivot import TRUTH, Aligned, pivot, stacked_sources
 from recspark.engine.workspace import Workspace
 from recspark.errors import InputError
 from recspark.read.binding import Input
-from recspark.read.inputs import DEFAULT_MODEL, Inputs
+from recspark.read.inputs import Inputs
+from recspark.read.roles import DEFAULT_MODEL
 
 
 def resolve_duplicates(workspace: Workspace, inputs: Inputs, aligned: Aligned) -> tuple[Aligned, dict[int, int]]:

@@ -11,7 +11,8 @@ from recspark.align.survey import Distinct
 from recspark.errors import InputError, examples
 from recspark.names import MISSING
 from recspark.read.binding import Input
-from recspark.read.inputs import Dimension, Inputs
+from recspark.read.inputs import Inputs
+from recspark.read.roles import Dimension
 
 _MOST_ROWS_TO_BROADCAST = 2_000_000
 

@@ -71,7 +71,9 @@ def _chart(kind: Any, **options: Any) -> Any:
 
 def _label(text: str) -> str:
     short = printable(text)
-    short = set_cell_size(short, _LABEL_WIDTH - 1) + "…" if cell_len(short) > _LABEL_WIDTH else short
+    if cell_len(short) > _LABEL_WIDTH:  # the end stays, because versions differ there
+        end = set_cell_size(short[::-1], _LABEL_WIDTH // 2 - 1)[::-1]
+        short = f"{set_cell_size(short, _LABEL_WIDTH // 2).rstrip()}…{end.lstrip()}"
     return " " * (cell_len(short) - len(short)) + short  # pygal measures by length, and Chinese is twice as wide
 
 

@@ -25,6 +25,8 @@ def print_summary(snapshot: Snapshot) -> None:
     say()
     header = ["model", "rank", "RMSE", "95% interval", "MAE", "coverage", "vs baseline"]
     print_table(header, map(_standing, snapshot.leaderboard), text_columns=(0, 6))
+    if any(row["rank"] and row["ranking_rmse"] > row["rmse"] * (1 + 1e-6) for row in snapshot.leaderboard):
+        say("A model that scores fewer rows ranks higher only if it leads by more than skipping hard ones could gain.")
     _print_buckets([row["model"] for row in snapshot.leaderboard], snapshot.rows("metrics", segment=ALL), snapshot)
     weak = sorted(snapshot.weak_slices, key=lambda row: row["rank"])[:_MOST_WEAK_SLICES]
     if weak:

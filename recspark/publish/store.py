@@ -108,7 +108,7 @@ class Store:
     def _open(self, table: str, date: dt.date, size: int) -> TableFile | None:
         """None if the file is damaged, which makes its date incomplete."""
         location = self.folder(table, date) / FILE_NAME
-        with location.open(size) as stream:
+        with location.filesystem.open_input_file(location.path) as stream:
             content = stream.read_buffer() if size <= _LARGEST_FILE_TO_FETCH_WHOLE else None
             try:
                 file = TableFile(

@@ -74,14 +74,6 @@ class Location:
         found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=recursive))
         return sorted(found, key=lambda info: info.path)
 
-    def open(self, size: int) -> pa.NativeFile:
-        """For reading. An object store is spared a request if it is told the size."""
-        if self.is_local:
-            return self.filesystem.open_input_file(self.path)
-        from pyarrow.dataset import ParquetFileFormat  # slow to import
-
-        return ParquetFileFormat().make_fragment(self.path, self.filesystem, file_size=size).open()
-
     def make_folder(self) -> None:
         # Object stores need none, and Arrow would write marker objects that some readers take for data.
         if self.filesystem.type_name not in ("s3", "gcs"):

@@ -12,7 +12,7 @@ from recspark.aggregate.popularity import cutoffs
 from recspark.align import lookups
 from recspark.config.slicing import Attribute, Popularity
 from recspark.names import cross_label
-from recspark.read.inputs import Dimension
+from recspark.read.roles import Dimension
 from tests import data
 from tests.data import PREDICTIONS, TRUTH, totals
 
