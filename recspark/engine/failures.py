@@ -38,6 +38,9 @@ _ADVICE = {
     r"CAST_INVALID_INPUT|CAST_OVERFLOW|DIVIDE_BY_ZERO|INVALID_ARRAY_INDEX|ARITHMETIC_OVERFLOW|CANNOT_PARSE_TIMESTAMP"
     r"|DATETIME_PATTERN|PARSE_DATETIME|PatternSyntaxException|INVALID_PARAMETER_VALUE|Cast error|Divide by zero"
     r"|regex parse error": "a `where`, `expr` or `timestamp_format` fails on the data. Correct it, or use try_cast",
+    r"Cannot infer common argument type|Cannot coerce|logical expression Wildcard": (
+        "a `where` or `expr` doesn't fit the columns' types. Name a column, and cast it"
+    ),
     r"invalid option:|[Uu]nknown function|UNRESOLVED_ROUTINE": "this engine doesn't support an option or a function",
     r"No FileSystem for scheme|ClassNotFoundException|DATA_SOURCE_NOT_FOUND|No suitable driver": (
         "Spark lacks the connector for this path or format. Add it with --packages or --jars"

@@ -144,3 +144,12 @@ def test_a_late_leading_zero_is_never_lost(read_truth, tmp_path):
     path = write(tmp_path / "r.csv", "user_id,item_id,rating,zip\n" + "1,1,3,94107\n" * 30_000 + "2,1,3,02134\n")
     with pytest.raises(InputError, match="02134"):
         read_truth(path, "label_0", segments=[{"name": "area", "expr": "substr(zip, 1, 2)"}])
+
+
+def test_a_filter_on_text_flags_works_or_is_refused(read_truth, tmp_path):
+    path = write(tmp_path / "r.csv", "user_id,item_id,rating,bot\n1,1,3,True\n2,1,4,False\n")
+    try:
+        assert read_truth({"path": path, "where": "NOT bot"}) == [("2", "1", 4.0)]
+    except InputError:
+        if ENGINE == "spark":
+            raise
