@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from functools import reduce
 
 import pandas as pd
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.aggregate import sums
 from recspark.aggregate.groupings import Axis, Cuboid
 from recspark.align.lookups import Lookup, integer_spelled_by
 from recspark.align.pivot import Aligned, double
+from recspark.read.table import stack
 
 _BYTES_PER_SLOT = 14 * 8
 _BYTES_PER_COLLECT = 256 * 1024**2
@@ -35,18 +36,14 @@ def cells(
     rows = rows.withColumn("scorers", F.expr(sums.scorers(aligned)))
     cell = ["block", "cuboid", "fold", *(axis.column for axis in axes)]
     markers = [lookup.marker for lookup in lookups]
-    row_sums = _named(sums.row_sums(aligned) | {marker: f"count({marker})" for marker in markers})
-    cell_sums = _named(sums.cell_sums(aligned) | {marker: f"sum({marker})" for marker in markers})
+    row_sums = sums.named(sums.row_sums(aligned) | {marker: f"count({marker})" for marker in markers})
+    cell_sums = sums.named(sums.cell_sums(aligned) | {marker: f"sum({marker})" for marker in markers})
 
     block_bytes = sum(min(cuboid.cells(), n_truth) for cuboid in cuboids) * len(aligned.blocks.slots) * _BYTES_PER_SLOT
     step = max(_BYTES_PER_COLLECT // block_bytes, 1)
     for first in range(0, aligned.blocks.count, step):
         part = _per_cuboid(rows.where(f"block >= {first} AND block < {first + step}"), cuboids, axes)
         yield part.groupBy(*cell, "scorers").agg(*row_sums).groupBy(*cell).agg(*cell_sums).toPandas()
-
-
-def _named(aggregates: dict[str, str]) -> list[Column]:
-    return [F.expr(f"{aggregate} AS {name}") for name, aggregate in aggregates.items()]
 
 
 def _user_hash(rows: DataFrame) -> str:
@@ -82,7 +79,7 @@ def _with_frequent_values(rows: DataFrame, axes: list[Axis]) -> DataFrame:
         values = rows.where("block = 0").select((F.explode if axis.is_array else F.col)(source).alias("value"))
         top = values.groupBy("value").count().orderBy(F.desc("count"), "value").limit(axis.size)
         tops.append(top.select(F.lit(axis.column).alias("axis"), "value"))
-    found = reduce(lambda first, second: first.union(second), tops).collect()
+    found = stack(tops).collect()
     for axis in axes:
         label, frequent = F.col(str(axis.frequent_of)), [row.value for row in found if row.axis == axis.column]
         kept = (

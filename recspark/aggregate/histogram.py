@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pyspark.sql import functions as F
 
+from recspark.aggregate.sums import named
 from recspark.align.pivot import Aligned, double
 from recspark.align.survey import Ratings
 from recspark.engine.settings import reduced
@@ -67,4 +67,4 @@ def histogram(
         "n_out_of_scale": f"count_if({outside})",
     }
     groups = binned.groupBy("model", "error_bin", "prediction_bin")
-    return groups.agg(*(F.expr(aggregate).alias(name) for name, aggregate in sums.items())).toPandas()
+    return groups.agg(*named(sums)).toPandas()

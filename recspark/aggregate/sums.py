@@ -1,6 +1,13 @@
 """The sums in a cell of the cube, as SQL. They are taken in two steps, by `scorers` and then over it."""
 
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
 from recspark.align.pivot import Aligned
+
+
+def named(aggregates: dict[str, str]) -> list[Column]:
+    return [F.expr(aggregate).alias(name) for name, aggregate in aggregates.items()]
 
 
 def scorers(aligned: Aligned) -> str:

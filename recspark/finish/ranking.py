@@ -13,16 +13,16 @@ def ranking(sizes: dict[str, ErrorSizes]) -> pd.DataFrame:
     that is the most that skipping could have gained. If it doesn't, it ranks as no better than the rival.
     With weights, k is an amount of weight.
     """
-    rows = {model: _rounded(errors.weight.sum()) for model, errors in sizes.items() if errors.weight.sum() > 0}
+    weights = {model: _rounded(errors.weight.sum()) for model, errors in sizes.items() if errors.weight.sum() > 0}
     scores: dict[str, float] = {}
-    for model in sorted(rows, key=lambda model: -rows[model]):
+    for model in sorted(weights, key=lambda model: -weights[model]):
         rmse = score = _rmse_without_worst(sizes[model], 0)
         for rival, rival_score in scores.items():
-            extra = rows[rival] - rows[model]
+            extra = weights[rival] - weights[model]
             if extra and rival_score > score and not rmse < _rmse_without_worst(sizes[rival], extra) * (1 - 1e-9):
                 score = rival_score
         scores[model] = score
-    order = sorted(scores, key=lambda model: (_rounded(scores[model]), -rows[model], model))
+    order = sorted(scores, key=lambda model: (_rounded(scores[model]), -weights[model], model))
     return pd.DataFrame({"rank": np.arange(len(order)) + 1, "ranking_rmse": [scores[m] for m in order]}, index=order)
 
 

@@ -51,7 +51,7 @@ def _arrow_values(values: pd.Series) -> pa.Array:
         return _arrow_values(values.astype(object))
     if isinstance(array.type, pa.BaseExtensionType) or pa.types.is_null(array.type) or pa.types.is_time(array.type):
         return pa.array(values.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
-    return array.cast(_WIDER_TYPES[array.type]) if array.type in (pa.uint64(), pa.float16()) else array
+    return array.cast(_WIDER_TYPES[array.type]) if array.type in _WIDER_TYPES else array
 
 
 def _spelled(value: object) -> str:

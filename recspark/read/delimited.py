@@ -23,7 +23,7 @@ _WIDENING = ["bigint", "double", "string"]
 def read_csv(spark: SparkSession, name: str, source: Source, path: str, files: list[DataFile]) -> Table | None:
     """None if no file has a row."""
     id_column = source.columns.get(source.roles[0], source.roles[0])
-    sniffed = for_each_file(files, lambda file: sniff(file, source, id_column))
+    sniffed = for_each_file(files, lambda file: sniff(file.location, file.size, source, id_column))
     dialects = {file: dialect for file, dialect in zip(files, sniffed, strict=True) if dialect}
     if not dialects:
         return None

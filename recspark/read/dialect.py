@@ -36,7 +36,7 @@ class Dialect:
     types: tuple[str, ...] = field(compare=False)
 
 
-def sniff(file: Location, source: Source, id_column: str) -> Dialect | None:
+def sniff(file: Location, size: int, source: Source, id_column: str) -> Dialect | None:
     """None for a file with no rows. The header is the first row that names `id_column`."""
     options = {key.lower(): value for key, value in source.options.items()}
     separator = (options.get("sep") or options.get("delimiter") or "").replace("\\t", "\t")
@@ -77,7 +77,7 @@ def sniff(file: Location, source: Source, id_column: str) -> Dialect | None:
     rows = tuple(tuple(cell.strip() for cell in row) for row in parsed)
     names = _column_names(file, rows[-1], source, has_header)
     # A quoted line break needs multiLine, which stops Spark from splitting a file and allows one kind of line end.
-    is_harmless = file.info().size < _SPLIT_WORTHY_BYTES and len(set(_LINE_END.findall(text))) <= 1
+    is_harmless = size < _SPLIT_WORTHY_BYTES and len(set(_LINE_END.findall(text))) <= 1
     multi_line = is_harmless or "encoding" in options or any(line.count('"') % 2 for line in lines)
     types = (
         [_NUMBER_TYPES.get(kind, "string") for kind in types] if len(types) == len(names) else ["string"] * len(names)

@@ -12,7 +12,6 @@ from pyspark.sql import types as T
 
 from recspark.errors import InputError
 from recspark.storage.listing import GLOB, DataFile
-from recspark.storage.location import Location
 
 LayoutT = TypeVar("LayoutT", bound=Hashable)
 ResultT = TypeVar("ResultT")
@@ -59,6 +58,6 @@ def batches(path: str, layouts: Mapping[DataFile, LayoutT]) -> list[tuple[Layout
     return [(layout, Batch(paths, constants=dict(partition))) for (layout, partition), paths in groups.items()]
 
 
-def for_each_file(files: list[DataFile], inspect: Callable[[Location], ResultT]) -> list[ResultT]:
+def for_each_file(files: list[DataFile], inspect: Callable[[DataFile], ResultT]) -> list[ResultT]:
     with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(inspect, [file.location for file in files]))
+        return list(pool.map(inspect, files))

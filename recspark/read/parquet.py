@@ -33,7 +33,7 @@ _PLAIN_TYPES = {
 
 
 def read_parquet(spark: SparkSession, options: Mapping[str, str], path: str, files: list[DataFile]) -> Table:
-    schemas = dict(zip(files, for_each_file(files, _stored_schema), strict=True))
+    schemas = dict(zip(files, for_each_file(files, lambda file: _stored_schema(file.location)), strict=True))
     options = {"parquet.page.verify-checksum.enabled": "true", **options}
     return combine([_read(spark, options, schema, batch) for schema, batch in batches(path, schemas)])
 
