@@ -23,7 +23,7 @@ from recspark.progress import Progress
 from recspark.read.inputs import Inputs, open_inputs
 from recspark.redaction import redact_config
 from recspark.result import Result, conform
-from recspark.tables import FORMAT_VERSION, SCHEMAS
+from recspark.tables import FORMAT_VERSION, TABLES
 from recspark.version import __version__
 
 _SEVERITY = ["fail", "warn", "skip", "pass"]
@@ -51,7 +51,7 @@ def evaluate_date(session: Session, config: Evaluation, date: dt.date, earlier: 
 
     progress("Computing intervals, comparisons and checks")
     measured = finish(state)
-    tables = {name: conform(name, measured.get(name, pd.DataFrame()), run_id) for name in SCHEMAS}
+    tables = {name: conform(name, measured.get(name, pd.DataFrame()), run_id) for name in TABLES}
     run = _describe_run(session, config, state)
     outcomes = list(findings(tables["metrics"], tables["models"], run))
     outcomes += [outcome for gate in config.gates for outcome in apply_gate(gate, tables, run["baseline"], earlier)]

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recspark.names import ALL
-from recspark.tables import COUNT, REAL, SCHEMAS
+from recspark.tables import COUNT, REAL, TABLES
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,17 @@ def overall(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def to_arrow(name: str, rows: pd.DataFrame) -> pa.Table:
-    """Exactly the table's columns and types. Absent columns and undefined numbers are null."""
-    arrays = []
-    for field in SCHEMAS[name]:
-        if field.name not in rows or rows[field.name].isna().all():
+    """Exactly the table's columns and types. Undefined numbers are null, and an absent column is a KeyError."""
+    schema, arrays = TABLES[name].schema, []
+    for field in schema:
+        if rows.empty or rows[field.name].isna().all():
             arrays.append(pa.nulls(len(rows), field.type))
         elif field.type in (COUNT, REAL):
             values = rows[field.name].to_numpy(float, na_value=np.nan)
             arrays.append(pa.array(values, mask=~np.isfinite(values)).cast(field.type))
         else:
             arrays.append(pa.array(rows[field.name], from_pandas=True).cast(field.type))
-    return pa.Table.from_arrays(arrays, schema=SCHEMAS[name])
+    return pa.Table.from_arrays(arrays, schema=schema)
 
 
 def conform(name: str, rows: pd.DataFrame, run_id: str) -> pd.DataFrame:

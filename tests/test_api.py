@@ -6,7 +6,7 @@ import pytest
 
 import recspark
 from recspark.engine.settings import QUERY_SETTINGS, planned
-from recspark.tables import SCHEMAS
+from recspark.tables import TABLES
 from tests import data
 from tests.data import DATE, PREDICTIONS, TRUTH, totals
 
@@ -22,7 +22,7 @@ def test_evaluate_takes_spark_and_pandas_and_leaves_the_session_as_it_was(spark,
     result = recspark.evaluate(truth, predictions, columns={"item_id": "movie"}, worst_errors=0)
     assert totals(result).loc["als", "mae"] == pytest.approx(0.32)
     assert result.worst_errors.empty
-    assert all(list(getattr(result, table).columns) == schema.names for table, schema in SCHEMAS.items())
+    assert all(list(getattr(result, table).columns) == spec.schema.names for table, spec in TABLES.items())
     assert settings(spark) == before
 
 
@@ -61,7 +61,7 @@ def test_secrets_reach_no_table_and_no_report(run, tmp_path):
     truth = {"path": data.write(tmp_path / "t.parquet", TRUTH), "options": options}
     result = run(output=tmp_path / "out", truth=truth, predictions=PREDICTIONS)
     assert json.loads(result.runs["config"].item())["truth"]["options"] == dict.fromkeys(options, "***")
-    tables = "".join(pd.read_parquet(tmp_path / "out" / table).to_csv() for table in SCHEMAS)
+    tables = "".join(pd.read_parquet(tmp_path / "out" / table).to_csv() for table in TABLES)
     assert "hunter" not in tables + Path(tmp_path, f"out/reports/{DATE}.html").read_text()
 
 

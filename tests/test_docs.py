@@ -13,7 +13,7 @@ from recspark.config.gates import Gate
 from recspark.config.job import Job
 from recspark.config.load import parse
 from recspark.config.sources import Predictions
-from recspark.tables import SCHEMAS
+from recspark.tables import TABLES
 from tests import data
 
 PROJECT = Path(__file__).parents[1]
@@ -33,9 +33,9 @@ def first_column(text):
     return {name for cell in re.findall(r"^\| (.*?) \|", text, re.MULTILINE) for name in re.findall(r"`(\w+)`", cell)}
 
 
-@pytest.mark.parametrize("table", SCHEMAS)
+@pytest.mark.parametrize("table", TABLES)
 def test_column_lists(table):
-    assert first_column(sections("tables")[table]) | {"run_id"} == set(SCHEMAS[table].names)
+    assert first_column(sections("tables")[table]) | {"run_id"} == set(TABLES[table].schema.names)
 
 
 @pytest.mark.parametrize(("section", "kind"), [("", Job), ("Sources", Predictions), ("Gates", Gate)])

@@ -82,6 +82,8 @@ def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, progress: P
     _refuse_foreign_ids(inputs, lookups, cells[0])
 
     per_model = pd.concat([blocks.per_model(part) for part in (by_user, by_item, overlap) if part is not None], axis=1)
+    if overlap is None:
+        per_model["train_rmse"] = None
     per_model["n_predictions"] = pd.Series(model_rows)
     per_model["n_duplicates"] = [duplicates.get(position, 0) for position in range(len(blocks.models))]
     per_model["n_invalid"] = per_model["n_predictions"] - per_model["keys"] - per_model["n_duplicates"]

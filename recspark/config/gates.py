@@ -7,9 +7,9 @@ from pydantic import Field, field_validator, model_validator
 
 from recspark.config.base import Section, Text, require
 from recspark.names import ALL
-from recspark.tables import POOLED, numeric_columns
+from recspark.tables import POOLED, TABLES
 
-METRICS = numeric_columns("metrics") + numeric_columns("models")
+METRICS = TABLES["metrics"].numeric_columns + TABLES["models"].numeric_columns
 PAIRED_METRICS = ["rmse", "mae", "mse"]
 
 
@@ -53,7 +53,7 @@ class Gate(Section):
 
     @property
     def is_per_model(self) -> bool:
-        return self.metric in numeric_columns("models")
+        return self.metric in TABLES["models"].numeric_columns
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:

@@ -15,7 +15,7 @@ from recspark.present.summary import warn_of_left_out
 from recspark.present.terminal import print_table
 from recspark.publish.store import Store
 from recspark.publish.views import connect
-from recspark.tables import SCHEMAS
+from recspark.tables import TABLES
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
@@ -23,10 +23,10 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 def print_query(store: Store, sql: str, format: str) -> None:
     # Opening a table costs a file per date, so only what the query may mean is opened.
     words = set(re.findall(r"\w+", sql.lower().replace("pooled", "metrics")))
-    tables = [table for table in SCHEMAS if {table, f"latest_{table}"} & words] or list(SCHEMAS)
+    tables = [table for table in TABLES if {table, f"latest_{table}"} & words] or list(TABLES)
     needed = ["metrics", *tables]  # metrics is replaced first, so it shows an interrupted run
     dates = store.dates() or [store.latest()]
-    is_about_latest = "latest_" in sql.lower() and words.isdisjoint(SCHEMAS)
+    is_about_latest = "latest_" in sql.lower() and words.isdisjoint(TABLES)
     files = store.open(needed, dates[-1:]) if is_about_latest else {}
     if not files:
         files = store.open(needed, dates)
@@ -36,7 +36,7 @@ def print_query(store: Store, sql: str, format: str) -> None:
             relation = connection.sql(sql)  # None for a statement that gives no rows
             found = pa.table({}) if relation is None else relation.to_arrow_table()
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.IOException) as error:
-        raise InputError(f"The query failed: {error}\nThe tables are {', '.join(SCHEMAS)}.") from None
+        raise InputError(f"The query failed: {error}\nThe tables are {', '.join(TABLES)}.") from None
 
     names = found.column_names
     rows = [[_plain(value) for value in row] for row in zip(*(column.to_pylist() for column in found), strict=True)]

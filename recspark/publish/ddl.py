@@ -4,7 +4,7 @@ import re
 
 from recspark.errors import InputError
 from recspark.storage.location import Location
-from recspark.tables import COUNT, REAL, SCHEMAS, TEXT, TIME
+from recspark.tables import COUNT, FLAG, REAL, TABLES, TEXT, TIME
 
 _TEMPLATES = {
     "spark": """CREATE TABLE IF NOT EXISTS {schema}.{table} (
@@ -30,12 +30,18 @@ def ddl(root: Location, dialect: str, schema: str) -> str:
         raise InputError(f"--schema: {schema!r} should be letters, digits and underscores.")
     is_trino = dialect == "trino"
     quote = '"' if is_trino else "`"
-    types = {TEXT: "varchar" if is_trino else "string", COUNT: "bigint", REAL: "double", TIME: "timestamp"}
+    types = {
+        TEXT: "varchar" if is_trino else "string",
+        COUNT: "bigint",
+        REAL: "double",
+        FLAG: "boolean",
+        TIME: "timestamp",
+    }
     base = f"file://{root.path}" if root.is_local else root.uri
     base = re.sub(r"^s3[an]:", "s3:", base) if dialect == "athena" else base
     statements = [f"CREATE SCHEMA IF NOT EXISTS {schema};"]
-    for table, fields in SCHEMAS.items():
-        columns = [f"  {quote}{field.name}{quote} {types[field.type]}" for field in fields]
+    for table, spec in TABLES.items():
+        columns = [f"  {quote}{field.name}{quote} {types[field.type]}" for field in spec.schema]
         columns += [] if dialect == "athena" else ["  run_date date"]
         path = f"{base}/{table}"
         escaped = path.replace("'", "''") if is_trino else re.sub(r"['\\]", r"\\\g<0>", path)

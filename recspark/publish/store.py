@@ -12,17 +12,24 @@ import pyarrow.parquet as pq
 
 from recspark.errors import InputError
 from recspark.storage.location import Location
-from recspark.tables import FORMAT_VERSION, SCHEMAS
+from recspark.tables import FORMAT_VERSION, TABLES, TableSpec
 
 RUN_ID = b"recspark.run_id"  # in each file's metadata too, because an empty table has no row to carry it
 FILE_NAME = "part-0.parquet"
 _LARGEST_FILE_TO_FETCH_WHOLE = 256 * 1024
 
 
+def encode(rows: pa.Table, run_id: str) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pq.write_table(rows.replace_schema_metadata({RUN_ID: run_id}), sink, compression="zstd")
+    return sink.getvalue()
+
+
 @dataclass(frozen=True)
 class TableFile:
     """One table's file for one date. A small one is held in memory: one request beats several."""
 
+    spec: TableSpec
     location: Location
     content: pa.Buffer | None
     metadata: pq.FileMetaData
@@ -33,8 +40,12 @@ class TableFile:
         return str(stamp.get(RUN_ID, b"").decode())
 
     def read(self, columns: list[str] | None = None) -> pa.Table:
+        """In today's schema: columns that the file's format didn't have are null."""
         source = self.location.filesystem.open_input_file(self.location.path) if self.content is None else self.content
-        return pq.ParquetFile(source, metadata=self.metadata).read(columns, use_threads=False)
+        rows = pq.ParquetFile(source, metadata=self.metadata).read(columns, use_threads=False)
+        fields = [self.spec.schema.field(name) for name in columns or self.spec.schema.names]
+        stored = set(rows.column_names)
+        return pa.table({f.name: rows[f.name] if f.name in stored else pa.nulls(len(rows), f.type) for f in fields})
 
     def first(self, column: str) -> Any:
         return self.read([column])[column][0].as_py()
@@ -74,6 +85,8 @@ class Store:
         for (name, date, _), file in zip(wanted, opened, strict=True):
             if file:
                 found[date][name] = file
+        for date, files in found.items():
+            files |= self._newer_than_its_format(names, date, files["runs"]) if "runs" in files else {}
         return {
             date: files
             for date, files in found.items()
@@ -82,9 +95,9 @@ class Store:
 
     def open_date(self, date: dt.date) -> dict[str, TableFile]:
         """Every table of one date, or a refusal."""
-        if files := self.open(SCHEMAS, [date]).get(date):
+        if files := self.open(TABLES, [date]).get(date):
             return files
-        if any(self._sizes(name, [date]) for name in SCHEMAS):
+        if any(self._sizes(name, [date]) for name in TABLES):
             raise InputError(
                 f"The tables of {date} in {self.root} are incomplete or mixed from different runs. Rerun that date."
             )
@@ -99,6 +112,16 @@ class Store:
             if passed := [day for day, files in opened.items() if files["runs"].first("status") == "pass"]:
                 yield passed
 
+    def _newer_than_its_format(self, tables: list[str], date: dt.date, runs: TableFile) -> dict[str, TableFile]:
+        """Empty stand-ins for the tables that the date's format didn't have."""
+        stand_ins = {}
+        for spec in (TABLES[table] for table in tables):
+            if spec.since > 1 and spec.since > runs.first("format_version"):
+                content = encode(spec.schema.empty_table(), runs.run_id)
+                metadata = pq.read_metadata(pa.BufferReader(content))
+                stand_ins[spec.name] = TableFile(spec, self.folder(spec.name, date) / FILE_NAME, content, metadata)
+        return stand_ins
+
     def _sizes(self, table: str, dates: Sequence[dt.date] | None = None) -> dict[dt.date, int]:
         folder = self.folder(table, dates[0]) if dates and len(dates) == 1 else self.root / table
         pattern = re.compile(rf"/run_date=(\d{{4}}-\d\d-\d\d)/{re.escape(FILE_NAME)}$")
@@ -111,11 +134,10 @@ class Store:
         with location.filesystem.open_input_file(location.path) as stream:
             content = stream.read_buffer() if size <= _LARGEST_FILE_TO_FETCH_WHOLE else None
             try:
-                file = TableFile(
-                    location, content, pq.read_metadata(stream if content is None else pa.BufferReader(content))
-                )
+                metadata = pq.read_metadata(stream if content is None else pa.BufferReader(content))
             except pa.ArrowInvalid:
                 return None
+        file = TableFile(TABLES[table], location, content, metadata)
         if table == "runs" and (version := file.first("format_version")) > FORMAT_VERSION:
             raise InputError(
                 f"{location} has format version {version}, and this recspark reads up to {FORMAT_VERSION}. "

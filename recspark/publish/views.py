@@ -9,15 +9,19 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from recspark.publish.store import Store, TableFile
-from recspark.tables import ADDITIVE, FORMULAS, SCHEMAS, SLICE
+from recspark.tables import ADDITIVE, FORMULAS, TABLES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Files = Mapping[dt.date, Mapping[str, TableFile]]
 
-_KEY = ", ".join(["model", *SLICE])
-_SUMS = ", ".join(f"sum({name})::{'BIGINT' if name.startswith('n') else 'DOUBLE'} AS {name}" for name in ADDITIVE)
+_KEY = ", ".join(TABLES["metrics"].key)
+# A sum that one date lacks, as an older format does, would be divided by the weight of all dates.
+_SUMS = ", ".join(
+    f"if(count({name}) = count(*), sum({name}), NULL)::{TABLES['metrics'].schema.field(name).type} AS {name}"
+    for name in ADDITIVE
+)
 _POOLED = f"""
     WITH recent AS (
         SELECT *, min(mean_rating) OVER (PARTITION BY {_KEY}) AS centre
@@ -60,4 +64,4 @@ def _dataset(files: Files, table: str) -> ds.Dataset:
         file = tables[table]
         source = (file.location.path, file.location.filesystem) if file.content is None else (file.content,)
         fragments.append(parquet.make_fragment(*source, partition_expression=ds.field("run_date") == date))
-    return ds.FileSystemDataset(fragments, SCHEMAS[table].append(pa.field("run_date", pa.date32())), parquet)
+    return ds.FileSystemDataset(fragments, TABLES[table].schema.append(pa.field("run_date", pa.date32())), parquet)

@@ -13,14 +13,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from recspark.errors import InputError, RunError
-from recspark.publish.store import FILE_NAME, RUN_ID, Store
+from recspark.publish.store import FILE_NAME, Store, encode
 from recspark.result import Result, to_arrow
 from recspark.storage.location import Location
-from recspark.tables import SCHEMAS
+from recspark.tables import TABLES
 
 _ABANDONED_AFTER = dt.timedelta(days=1)
 _LASTING_ERRORS = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.ENOENT, errno.EEXIST)
@@ -31,7 +28,7 @@ _LASTING_STORE_ERRORS = re.compile(
 
 def check_writable(store: Store, date: dt.date) -> None:
     """Fail now rather than after the long computation. Leaves nothing behind."""
-    folders = [store.root, store.staging, *(store.folder(table, date) for table in SCHEMAS)]
+    folders = [store.root, store.staging, *(store.folder(table, date) for table in TABLES)]
     if store.root.is_local:
         paths = [Path(folder.path) for folder in folders]
         existing = {next(parent for parent in (path, *path.parents) if parent.exists()) for path in paths}
@@ -60,12 +57,12 @@ def publish(store: Store, date: dt.date, result: Result) -> None:
     try:
         _clear_staging(store, date)
         with _staging(store, date) as staging:
-            for table in SCHEMAS:
-                (staging / table).write(_parquet(table, result, run_id))
+            for table in TABLES:
+                (staging / table).write(encode(to_arrow(table, getattr(result, table)), run_id))
             store.report(date).delete()
-            for table in SCHEMAS:
+            for table in TABLES:
                 _move(staging / table, store.folder(table, date), FILE_NAME)
-        published = store.open(SCHEMAS, [date]).get(date)
+        published = store.open(TABLES, [date]).get(date)
     except OSError as error:
         cause = "another run of the same date took over" if isinstance(error, FileNotFoundError) else error
         raise RunError(f"Publishing {date} to {store.root} failed: {cause}. Run it again.") from None
@@ -105,10 +102,3 @@ def _clear_staging(store: Store, date: dt.date) -> None:
 def _move(staged: Location, folder: Location, name: str) -> None:
     folder.make_folder()
     staged.filesystem.move(staged.path, (folder / name).path)
-
-
-def _parquet(table: str, result: Result, run_id: str) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    rows = to_arrow(table, getattr(result, table)).replace_schema_metadata({RUN_ID: run_id})
-    pq.write_table(rows, sink, compression="zstd")
-    return sink.getvalue()

@@ -9,7 +9,7 @@ from recspark import InputError, RunError
 from recspark.publish.store import Store
 from recspark.publish.writer import publish
 from recspark.storage.location import Location
-from recspark.tables import SCHEMAS
+from recspark.tables import TABLES
 from tests.data import DATE, PREDICTIONS, TRUTH
 from tests.integration.conftest import free_port, server
 from tests.publish.test_writer import STEPS, fail_at, smaller
@@ -36,7 +36,7 @@ def test_run_rerun_and_read(run, cli, bucket, scheme):
     for prediction in (3.0, PREDICTIONS["prediction"]):
         run(output=output, truth=TRUTH, predictions=PREDICTIONS.assign(prediction=prediction))
     keys = {stored.key for stored in bucket.objects.all() if stored.size or "run_date" in stored.key}
-    assert keys == {f"rec eval/{table}/run_date={DATE}/part-0.parquet" for table in SCHEMAS} | {
+    assert keys == {f"rec eval/{table}/run_date={DATE}/part-0.parquet" for table in TABLES} | {
         f"rec eval/reports/{DATE}.html"
     }
     assert cli("check", output, "--date", DATE)[0] == cli("report", output)[0] == 0
@@ -54,8 +54,8 @@ def test_a_fault_leaves_each_table_old_or_new(bucket, result, monkeypatch, step)
     fail_at(step, failure, monkeypatch.setattr)
     with pytest.raises(RunError):
         publish(store, DATE, rerun)
-    assert bool(store.open(SCHEMAS, [DATE])) == (step == 0)
-    for table in SCHEMAS:
+    assert bool(store.open(TABLES, [DATE])) == (step == 0)
+    for table in TABLES:
         file = store.folder(table, DATE) / "part-0.parquet"
         assert pq.read_table(file.filesystem.open_input_file(file.path))["run_id"].to_pylist() in [
             list(getattr(run, table)["run_id"]) for run in (result, rerun)

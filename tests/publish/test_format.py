@@ -1,3 +1,4 @@
+import datetime as dt
 import json
 import shutil
 from pathlib import Path
@@ -7,24 +8,52 @@ import pytest
 
 from recspark import InputError
 from recspark.publish.writer import check_writable, publish
-from recspark.tables import FORMAT_VERSION, SCHEMAS
+from recspark.result import to_arrow
+from recspark.tables import FORMAT_VERSION, TABLES
 from tests.data import DATE, as_new_run
 
-# Written by recspark 0.1.0 from the five ratings of tests/data.py. Never regenerate it.
+# Written by recspark 0.1.0 from tests/data.py: its five ratings, and its world, which leaves no table empty.
+# Never regenerate them.
 VERSION_1 = Path(__file__).with_name("format_version_1")
+VERSION_1_FULL = Path(__file__).with_name("format_version_1_full")
 
 
-def test_format_version_1_opens_whole(cli, tmp_path):
-    output = shutil.copytree(VERSION_1, tmp_path / "output")
+@pytest.mark.parametrize(("fixture", "rmse", "mae"), [(VERSION_1, "0.358", "0.32"), (VERSION_1_FULL, "0.702", "0.56")])
+def test_format_version_1_opens_whole(cli, tmp_path, fixture, rmse, mae):
+    output = shutil.copytree(fixture, tmp_path / "output")
     assert cli("check", output, "--date", DATE)[0] == 0
-    assert "0.358" in cli("show", output)[1]
-    assert "0.358" in cli("show", output, "--days", 7)[1]
-    assert "0.32 stars" in Path(cli("report", output)[1].strip()).read_text()
-    for table in SCHEMAS:
-        stored = pq.ParquetFile(next((output / table).rglob("*.parquet"))).read()
+    assert rmse in cli("show", output)[1]
+    assert rmse in cli("show", output, "--days", 7)[1]
+    assert f"{mae} stars" in Path(cli("report", output)[1].strip()).read_text()
+    for table, spec in TABLES.items():
         rows = json.loads(cli("query", output, f"FROM {table}", "--format", "json")[1])
-        assert len(rows) == len(stored)
-        assert all(set(stored.column_names) <= set(row) for row in rows)
+        if spec.since > 1:
+            assert rows == []
+            continue
+        stored = pq.ParquetFile(next((output / table).rglob("*.parquet"))).read()
+        assert stored.schema.equals(spec.schema_in(1))
+        assert spec.schema.names[: len(stored.schema)] == stored.column_names
+        assert len(rows) or fixture == VERSION_1
+        expected = json.loads(json.dumps(stored.to_pylist(), default=str))
+        assert [{name: row[name] for name in stored.column_names} for row in rows] == expected
+
+
+def test_a_misspelt_column_is_an_error(result):
+    with pytest.raises(KeyError, match="rmse_low"):
+        to_arrow("metrics", result.metrics.rename(columns={"rmse_low": "rmse_lo"}))
+
+
+def test_keys_are_unique(result):
+    for spec in TABLES.values():
+        assert not (spec.key and getattr(result, spec.name).duplicated(spec.key).any()), spec.name
+
+
+def test_a_sum_that_one_date_lacks_pools_to_null(cli, store, result):
+    publish(store, DATE - dt.timedelta(1), as_new_run(result, metrics=result.metrics.assign(sum_absolute_error=None)))
+    publish(store, DATE, result)
+    sql = "SELECT count(mae) AS maes, count(rmse) AS rmses FROM pooled(2)"
+    [pooled] = json.loads(cli("query", store.root, sql, "--format", "json")[1])
+    assert pooled == {"maes": 0, "rmses": result.metrics["rmse"].count()}
 
 
 def test_a_newer_format_is_refused_by_name_and_never_overwritten(cli, store, result):
@@ -39,9 +68,9 @@ def test_a_newer_format_is_refused_by_name_and_never_overwritten(cli, store, res
 
 
 def test_schemas_are_the_same_when_tables_are_empty(store, result):
-    publish(store, DATE, as_new_run(result, **{name: getattr(result, name)[:0] for name in list(SCHEMAS)[:-1]}))
+    publish(store, DATE, as_new_run(result, **{name: getattr(result, name)[:0] for name in list(TABLES)[:-1]}))
     for table, file in store.open_date(DATE).items():
-        assert file.read().schema.equals(SCHEMAS[table])
+        assert file.read().schema.equals(TABLES[table].schema)
 
 
 @pytest.mark.jvm
@@ -49,7 +78,7 @@ def test_the_spark_ddl_registers_tables_that_can_be_queried(cli, week, spark, re
     try:
         for statement in cli("ddl", week.root, "--dialect", "spark", "--schema", "evaluation")[1].split(";")[:-1]:
             spark.sql(statement)
-        for table in SCHEMAS:
+        for table in TABLES:
             rows = spark.sql(f"SELECT * FROM evaluation.{table} WHERE run_date = DATE '{DATE}'").collect()
             assert len(rows) == len(getattr(result, table))
         assert spark.sql("SELECT count(DISTINCT run_date) FROM evaluation.metrics").first()[0] == 7
@@ -60,4 +89,4 @@ def test_the_spark_ddl_registers_tables_that_can_be_queried(cli, week, spark, re
 @pytest.mark.parametrize(("dialect", "quoted"), [("trino", "it''s"), ("athena", "it\\'s")])
 def test_other_dialects_list_every_table_and_quote_the_path(cli, dialect, quoted):
     statements = cli("ddl", "s3://bucket/it's?region=us-east-1", "--dialect", dialect)[1]
-    assert all(f"'s3://bucket/{quoted}/{table}'" in statements for table in SCHEMAS)
+    assert all(f"'s3://bucket/{quoted}/{table}'" in statements for table in TABLES)

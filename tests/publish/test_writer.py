@@ -18,12 +18,12 @@ from recspark.publish import writer
 from recspark.publish.store import Store
 from recspark.publish.writer import publish
 from recspark.storage.location import Location
-from recspark.tables import SCHEMAS
+from recspark.tables import TABLES
 from tests import data
 from tests.data import DATE, as_new_run
 
 YESTERDAY = DATE - dt.timedelta(1)
-STEPS = 2 * len(SCHEMAS)  # each table is staged, then moved
+STEPS = 2 * len(TABLES)  # each table is staged, then moved
 
 
 def smaller(result):
@@ -46,7 +46,7 @@ def fail_at(step, failure, patch=setattr):
 
 
 def assert_each_table_is_whole(store, *runs, spark=None):
-    for table in SCHEMAS:
+    for table in TABLES:
         folder = f"{store.root}/{table}"
         readers = [
             pd.read_parquet(folder),
@@ -70,7 +70,7 @@ def test_a_rerun_replaces_its_date_and_touches_no_other(store, result, spark):
     publish(store, DATE, rerun := smaller(result))
     assert_each_table_is_whole(store, rerun, spark=spark)
     assert before.items() < files(store).items()
-    assert len(files(store)) == 2 * len(SCHEMAS)
+    assert len(files(store)) == 2 * len(TABLES)
 
 
 @pytest.mark.parametrize("step", range(STEPS))
@@ -84,7 +84,7 @@ def test_a_fault_at_any_step(store, result, cli, monkeypatch, step):
         with pytest.raises(RunError, match="the disk is gone"):
             publish(store, DATE, rerun := smaller(result))
     assert_each_table_is_whole(store, result, rerun)
-    is_mixed = step > len(SCHEMAS)
+    is_mixed = step > len(TABLES)
     code, _, message = cli("check", store.root, "--date", DATE)
     assert (code, "different runs" in message) == ((2, True) if is_mixed else (0, False))
     publish(store, DATE, rerun)
@@ -153,7 +153,7 @@ def test_different_dates_publish_at_once(store, result):
     dates = [DATE - dt.timedelta(day) for day in range(8)]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda date: data.publish_copy(store, date, result), dates))
-    assert list(store.open(SCHEMAS, dates)) == dates
+    assert list(store.open(TABLES, dates)) == dates
 
 
 def test_of_two_runs_of_one_date_one_wins_whole_or_one_fails(store, result):
@@ -163,7 +163,7 @@ def test_of_two_runs_of_one_date_one_wins_whole_or_one_fails(store, result):
                 run.exception() for run in [pool.submit(publish, store, DATE, as_new_run(result)) for _ in range(2)]
             ]
         assert all(isinstance(failure, RunError | None) for failure in failures)
-        assert store.open(SCHEMAS, [DATE]) or any(failures)
+        assert store.open(TABLES, [DATE]) or any(failures)
 
 
 def test_a_run_that_is_overtaken_stops_and_leaves_the_other_whole(store, result, monkeypatch):
