@@ -76,7 +76,7 @@ def _with_columns(settings: dict[str, Any], columns: Mapping[str, str]) -> dict[
             return [mapped(each, kind) for each in source]
         if not isinstance(source, Mapping):
             source = {"path" if isinstance(source, str | os.PathLike) else "data": source}
-        # Predictions seldom have a timestamp, so it is asked of them only by their own `columns`.
+        # Predictions and history often have no timestamp, so it is asked of them only by their own `columns`.
         shared = {r: c for r, c in columns.items() if r in kind.roles and (r != "timestamp" or kind is Truth)}
         return {**source, "columns": shared | dict(source.get("columns", {}))}
 

@@ -12,8 +12,10 @@ from typing import Any
 import pandas as pd
 
 from recspark.aggregate.state import State, gather
-from recspark.check.findings import findings
+from recspark.check.findings import model_findings
 from recspark.check.gates import Earlier, apply_gate
+from recspark.check.inputs import input_findings
+from recspark.check.standings import standing_findings
 from recspark.config.job import Evaluation
 from recspark.engine.failures import explained
 from recspark.engine.session import Session, qualify
@@ -47,13 +49,14 @@ def evaluate_date(session: Session, config: Evaluation, date: dt.date, earlier: 
     run_id = f"{started:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:12]}"
     progress("Opening the sources")
     with opened(session, config, date) as (workspace, inputs):
-        state = gather(workspace, inputs, config, progress)
+        state = gather(workspace, inputs, config, date, progress)
 
     progress("Computing intervals, comparisons and checks")
     measured = finish(state)
     tables = {name: conform(name, measured.get(name, pd.DataFrame()), run_id) for name in TABLES}
     run = _describe_run(session, config, state)
-    outcomes = list(findings(tables["metrics"], tables["models"], run))
+    outcomes = [*input_findings(run), *model_findings(tables["metrics"], tables["models"], run)]
+    outcomes += standing_findings(tables["metrics"], tables["models"], tables["comparisons"])
     outcomes += [outcome for gate in config.gates for outcome in apply_gate(gate, tables, run["baseline"], earlier)]
     outcomes.sort(key=lambda outcome: _SEVERITY.index(outcome.status))
     status = "fail" if any(outcome.status == "fail" for outcome in outcomes) else "pass"

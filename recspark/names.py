@@ -1,7 +1,7 @@
-"""Reserved labels, and the rule by which a name finds its column."""
+"""Reserved labels, the rule by which a name finds its column, and names in sentences."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 ALL = "all"
@@ -34,3 +34,9 @@ def describe_slice(segment: str, value: str, bucket: str) -> str:
     parts = [f"{segment} = {value}"] if segment != ALL else []
     parts += [f"{bucket} items"] if bucket != ALL else []
     return ", ".join(parts) or "all rows"
+
+
+def listing(names: Sequence[str], most: int = 5) -> str:
+    """As in a sentence: "a, b and c", or "a, b and 7 more"."""
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 TEXT, COUNT, REAL, FLAG, TIME = pa.string(), pa.int64(), pa.float64(), pa.bool_(), pa.timestamp("us", "UTC")
 SLICE = ["segment", "segment_value", "popularity_bucket"]
@@ -70,6 +70,7 @@ _SPECS = [
             Columns(REAL, "user_rmse user_mae item_rmse item_mae"),
             Columns(REAL, "abs_error_p50 abs_error_p90 abs_error_p99 worst_1pct_share"),
             Columns(REAL, "prediction_min prediction_max prediction_std rating_std train_rmse"),
+            Columns(FLAG, "tied_with_best is_arm", since=2),
         ],
     ),
     TableSpec(
@@ -82,6 +83,8 @@ _SPECS = [
             Columns(REAL, "rmse_diff rmse_diff_low rmse_diff_high mae_diff mae_diff_low mae_diff_high mse_diff"),
             Columns(REAL, "p_value q_value"),
             Columns(TEXT, "verdict"),
+            Columns(TEXT, "method", since=2),
+            Columns(REAL, "item_margin", since=2),
         ],
     ),
     TableSpec(
@@ -137,6 +140,7 @@ _SPECS = [
             Columns(COUNT, "n_truth n_truth_invalid n_truth_duplicates n_truth_in_history"),
             Columns(REAL, "rating_min rating_max"),
             Columns(TEXT, "popularity_source bucket_cutoffs activity_cutoffs"),
+            Columns(REAL, "history_match users_match items_match history_overlap", since=2),
         ],
     ),
 ]

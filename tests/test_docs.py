@@ -46,7 +46,8 @@ def test_config_keys(section, kind):
 def test_commands_findings_and_airflow_variables():
     commands = set(re.findall(r"^\| `recspark (\w+)", PAGES["commands"].read_text(), re.MULTILINE))
     assert commands == {command.callback.__name__ for command in app.registered_commands}
-    findings = re.findall(r'(?:warn|Outcome)\(\s*"(\w+)"', (PROJECT / "recspark/check/findings.py").read_text())
+    checks = "".join(file.read_text() for file in (PROJECT / "recspark/check").glob("*.py"))
+    findings = re.findall(r'(?:warn|Outcome|_poor_match)\(\s*"(\w+)"', checks)
     assert first_column(sections("methods")["Findings"]) == set(findings)
     variables = re.findall(r'setting\(\s*"(\w+)"', (PROJECT / "jobs/recspark_dag.py").read_text())
     assert first_column(sections("airflow")["Set-up"]) == {f"RECSPARK_{name}" for name in variables}

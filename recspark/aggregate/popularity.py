@@ -1,11 +1,12 @@
 """Buckets items by popularity, and users by activity, from their numbers of interactions."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
+from recspark.aggregate.sums import named
 from recspark.align.lookups import Lookup
 from recspark.align.pivot import double
 from recspark.align.survey import nothing_in
@@ -21,6 +22,8 @@ ACTIVITY = Popularity(buckets={"heavy": 0.33, "regular": 0.8, "light": 1})
 class Buckets:
     lookup: Lookup
     cutoffs: dict[str, float | None]  # each bucket's fewest interactions; None if it is empty
+    totals: DataFrame  # each key's `total` of interactions
+    latest: Decimal | None  # the time of the last interaction, if the source has times
 
 
 def item_buckets(workspace: Workspace, source: Input, rows: DataFrame, rule: Popularity) -> Buckets:
@@ -52,12 +55,15 @@ def cutoffs(histogram: dict[float, int], rule: Popularity) -> dict[str, float | 
 def _buckets(
     workspace: Workspace, source: Input, rows: DataFrame, key: str, rule: Popularity, column: str, labels: list[str]
 ) -> Buckets:
-    counts = rows.groupBy(key).agg(F.expr("sum(weight) AS total"), F.expr("count(problem) AS broken"))
+    checks = {"broken": "count(problem)", "latest": "max(time)" if "time" in rows.columns else "cast(NULL AS int)"}
+    counts = rows.groupBy(key).agg(*named({"total": "sum(weight)", **checks}))
     # Whole interactions, so that the histogram grows only with the square root of their number.
-    counts = workspace.keep(
-        counts.selectExpr(key, f"if({key} IS NULL, NULL, ceil(round(total, 6))) AS total", "broken")
+    counts = workspace.keep(counts.selectExpr(key, f"if({key} IS NULL, NULL, ceil(round(total, 6))) AS total", *checks))
+    found = (
+        counts.groupBy("total")
+        .agg(*named({"ids": "count(1)", "broken": "sum(broken)", "latest": "max(latest)"}))
+        .collect()
     )
-    found = counts.groupBy("total").agg(F.expr("count(1) AS ids"), F.expr("sum(broken) AS broken")).collect()
     if any(row.broken for row in found):
         source.refuse_broken_rows()
     histogram = {row.total: row.ids for row in found if row.total}
@@ -71,4 +77,6 @@ def _buckets(
         if n is not None
     ]
     frame = counts.where("total > 0").selectExpr(key, f"CASE {' '.join(cases)} END AS {column}")
-    return Buckets(Lookup(source, [key], frame, sum(histogram.values()), {column: labels[-1]}), fewest)
+    lookup = Lookup(source, [key], frame, sum(histogram.values()), {column: labels[-1]})
+    latest = max((row.latest for row in found if row.latest is not None), default=None)
+    return Buckets(lookup, fewest, counts.select(key, "total"), latest)

@@ -1,5 +1,6 @@
 """Runs the Spark side of an evaluation, from open inputs to collected state."""
 
+import datetime as dt
 from dataclasses import dataclass
 
 import pandas as pd
@@ -7,9 +8,11 @@ import pandas as pd
 from recspark.aggregate import cube, entities, groupings
 from recspark.aggregate.histogram import PredictionBins, histogram
 from recspark.aggregate.overfit import overlap_with_history
+from recspark.aggregate.overlap import overlap_by_counts, overlap_by_time
 from recspark.aggregate.popularity import ACTIVITY, Buckets, item_buckets, user_buckets
 from recspark.aggregate.slice_count import refuse_too_many_slices
 from recspark.aggregate.worst import worst_errors
+from recspark.align.arms import Experiment, find_experiment, with_owners
 from recspark.align.blocks import Blocks
 from recspark.align.duplicates import resolve_duplicates
 from recspark.align.lookups import Lookup, entity_lookups, no_match, truth_lookups
@@ -27,8 +30,10 @@ class State:
     """All that the driver knows of the data. Its size follows the slices and the models, never the rows."""
 
     blocks: Blocks
+    experiment: Experiment
     ratings: Ratings
-    truth_counts: dict[str, int | None]
+    is_weighted: bool
+    truth_counts: dict[str, float | None]
     per_model: pd.DataFrame
     cuboids: list[groupings.Cuboid]
     cells: list[pd.DataFrame]
@@ -39,7 +44,7 @@ class State:
     activity_cutoffs: dict[str, float | None] | None
 
 
-def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, progress: Progress) -> State:
+def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, date: dt.date, progress: Progress) -> State:
     progress("Checking the inputs")
     history = inputs.history
     by_activity = next((d.column for d in inputs.dimensions if d.source == "history"), None)
@@ -61,6 +66,7 @@ def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, progress: P
     progress(f"Joining {ratings.rows:,} ratings with {input_rows - ratings.rows:,} predictions")
     aligned, by_user, duplicates = _align(workspace, inputs, config, blocks, partitions)
     n_truth = int(by_user["n_truth"].iloc[0])
+    experiment = find_experiment(aligned, blocks.per_model(by_user)["reach"].to_dict(), int(by_user["raters"].iloc[0]))
     popularity = popularity or _popularity_in_truth(workspace, inputs, config, aligned)
     lookups += [popularity.lookup, *truth_lookups(inputs, bool(duplicates.get(TRUTH)))]
 
@@ -74,12 +80,17 @@ def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, progress: P
         return counts, worst_errors(aligned, popularity.lookup, counts, wanted) if wanted else None
 
     cells, (counts, worst), by_item, overlap = together(
-        lambda: list(cube.cells(aligned, lookups, cuboids, ratings.centre, n_truth)),
+        lambda: list(cube.cells(with_owners(aligned, inputs, experiment), lookups, cuboids, ratings.centre, n_truth)),
         distribution,
         lambda: entities.per_item(aligned),
         lambda: overlap_with_history(aligned, history) if history and config.overfit_check else None,
     )
-    _refuse_foreign_ids(inputs, lookups, cells[0])
+    matches = _matches(inputs, lookups, cells[0])
+    leaked = None
+    if history and popularity.latest is not None:
+        leaked = overlap_by_time(inputs.truth, ratings, popularity.latest, date)
+    elif matches.get("history") == 1:
+        leaked = overlap_by_counts(aligned, popularity)
 
     per_model = pd.concat([blocks.per_model(part) for part in (by_user, by_item, overlap) if part is not None], axis=1)
     if overlap is None:
@@ -95,9 +106,26 @@ def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, progress: P
         "n_truth_invalid": n_truth_invalid,
         "n_truth_duplicates": duplicates.get(TRUTH, 0),
         "n_truth_in_history": None if overlap is None else int(overlap["n_truth_in_history"].iloc[0]),
+        "history_match": matches.get("history"),
+        "users_match": matches.get("users"),
+        "items_match": matches.get("items"),
+        "history_overlap": leaked,
     }
     cutoffs = popularity.cutoffs, activity.cutoffs if activity else None
-    return State(blocks, ratings, truth_counts, per_model, cuboids, cells, bins, counts, worst, *cutoffs)
+    return State(
+        blocks,
+        experiment,
+        ratings,
+        inputs.is_weighted,
+        truth_counts,
+        per_model,
+        cuboids,
+        cells,
+        bins,
+        counts,
+        worst,
+        *cutoffs,
+    )
 
 
 def _align(
@@ -121,10 +149,17 @@ def _popularity_in_truth(workspace: Workspace, inputs: Inputs, config: Evaluatio
     return item_buckets(workspace, inputs.truth, interactions, config.popularity)
 
 
-def _refuse_foreign_ids(inputs: Inputs, lookups: list[Lookup], cells: pd.DataFrame) -> None:
-    """A table that matches no row would label everything cold or missing, which looks like a result."""
+def _matches(inputs: Inputs, lookups: list[Lookup], cells: pd.DataFrame) -> dict[str, float]:
+    """The share of truth's rows that each source of labels knows. None at all would look like a result."""
+    # The cuboid with the fewest rows counts each once: others repeat a row for each element of an array.
+    sums = cells[cells["block"] == 0].groupby("cuboid")[["all_n", *(lookup.marker for lookup in lookups)]].sum()
+    rows = sums.loc[sums["all_n"].idxmin()]
+    shares = {}
     for lookup in lookups:
         # Holding out whole users is a common split, so history need not know any of them.
-        all_users_new = lookup.source is inputs.history and lookup.keys == ["user_id"]
-        if not cells[lookup.marker].any() and not all_users_new:
+        if lookup.source is inputs.history and lookup.keys == ["user_id"]:
+            continue
+        if not rows[lookup.marker]:
             raise no_match(inputs.truth, [lookup.source], {key: inputs.keys[key] for key in lookup.keys})
+        shares[lookup.source.name] = float(rows[lookup.marker] / rows["all_n"])
+    return shares

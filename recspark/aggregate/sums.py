@@ -5,14 +5,19 @@ from pyspark.sql import functions as F
 
 from recspark.align.pivot import Aligned
 
+_OWNER_BITS = 16  # where they start in `scorers`
+
 
 def named(aggregates: dict[str, str]) -> list[Column]:
     return [F.expr(aggregate).alias(name) for name, aggregate in aggregates.items()]
 
 
 def scorers(aligned: Aligned) -> str:
-    """A number with a bit for each model that scored the row."""
-    return " + ".join(f"if(error_{slot} IS NULL, 0, {1 << slot})" for slot in aligned.blocks.slots)
+    """A number with a bit for each model that scored the row, and in an experiment for each that owns it."""
+    bits = [f"if(error_{slot} IS NULL, 0, {1 << slot})" for slot in aligned.blocks.slots]
+    if aligned.has_owners:
+        bits += [f"if({aligned.owns(slot)}, {1 << _OWNER_BITS + slot}, 0)" for slot in aligned.blocks.slots]
+    return " + ".join(bits)
 
 
 def row_sums(aligned: Aligned) -> dict[str, str]:
@@ -32,9 +37,12 @@ def cell_sums(aligned: Aligned) -> dict[str, str]:
         return f"sum(if((scorers & {bits}) = {bits}, {column}, 0))"
 
     counts = ["n", "weight"] if aligned.is_weighted else ["n"]
-    sums = {"n_truth": "sum(n)"}
+    of_ratings = [*counts, "offset", "offset_squared"]
+    sums = {f"all_{name}": f"sum({name})" for name in of_ratings}
     for slot in aligned.blocks.slots:
-        own = {name: scored_by({slot}, name) for name in (*counts, "offset", "offset_squared")}
+        own = {name: scored_by({slot}, name) for name in of_ratings}
+        if aligned.has_owners:
+            own |= {f"truth_{name}": scored_by({_OWNER_BITS + slot}, name) for name in of_ratings}
         own |= {name: f"sum({name}_{slot})" for name in ("error", "squared", "absolute")}
         own["largest"] = f"max(largest_{slot})"
         if slot:

@@ -24,6 +24,7 @@ class Aligned:
     partitions: int
     is_weighted: bool
     clip: tuple[float, float] | None
+    has_owners: bool = False  # see arms.py
 
     def weighted(self, value: str) -> str:
         return f"weight * ({value})" if self.is_weighted else value
@@ -40,6 +41,10 @@ class Aligned:
 
     def errors(self) -> list[str]:
         return [f"{self.clipped(f'prediction_{slot}')} - rating AS error_{slot}" for slot in self.blocks.slots]
+
+    def owns(self, slot: int) -> str:
+        """SQL for whether the row is one of the slot's own, in an experiment."""
+        return f"array_contains(owners, {f'block * {self.blocks.challengers} + {slot}' if slot else 0})"
 
     def by_model(self, rows: DataFrame, *columns: str) -> DataFrame:
         """A row per prediction: `model` (its position in the blocks), `raw`, `prediction` and `columns`."""
@@ -69,7 +74,7 @@ def stacked_sources(inputs: Inputs, blocks: Blocks) -> DataFrame:
     columns = [*keys, "value", "weight", "recency", "strict"]
     predictions = stack([valid_rows(source.frame, keys).select(*columns, "model") for source in inputs.predictions])
     truth = valid_rows(inputs.truth.frame, keys).select(*columns, F.lit(TRUTH).alias("model"))
-    return truth.union(predictions.select(*columns, _position(blocks.models).alias("model")))
+    return truth.union(predictions.select(*columns, position_of(blocks.models).alias("model")))
 
 
 def pivot(rows: DataFrame, inputs: Inputs, blocks: Blocks, partitions: int) -> DataFrame:
@@ -105,7 +110,7 @@ def pivot(rows: DataFrame, inputs: Inputs, blocks: Blocks, partitions: int) -> D
     )
 
 
-def _position(models: list[str], first: int = 0) -> Column:
+def position_of(models: list[str], first: int = 0) -> Column:
     """A binary search, so that a row's cost barely grows with the models."""
     if len(models) <= 4:
         position = F.when(F.col("model") == models[0], first)
@@ -115,4 +120,4 @@ def _position(models: list[str], first: int = 0) -> Column:
     # The baseline is out of order. The rest are sorted by code point, as Spark compares text.
     half = max(len(models) // 2, 1) if first else 1
     below = F.col("model") < models[half] if first else F.col("model") == models[0]
-    return F.when(below, _position(models[:half], first)).otherwise(_position(models[half:], first + half))
+    return F.when(below, position_of(models[:half], first)).otherwise(position_of(models[half:], first + half))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from decimal import Decimal
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -19,6 +20,7 @@ class Ratings:
     low: float
     high: float
     centre: float  # sums of squares are taken around it, which keeps their digits
+    earliest: Decimal | None
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,13 @@ class Distinct:
 
 
 def survey_ratings(truth: Input) -> Ratings:
-    aggregates = "count(1)", "count(problem)", "min(value)", "max(value)", "avg(value)"
-    [(rows, broken, low, high, mean)] = truth.frame.selectExpr(*aggregates).collect()
+    aggregates = "count(1)", "count(problem)", "min(value)", "max(value)", "avg(value)", "min(recency)"
+    [(rows, broken, low, high, mean, earliest)] = truth.frame.selectExpr(*aggregates).collect()
     if broken:
         truth.refuse_broken_rows()
     if low is None:
         raise nothing_in(truth, "no ratings" if rows else "no rows")
-    return Ratings(rows, low, high, low if low == high else mean)
+    return Ratings(rows, low, high, low if low == high else mean, earliest)
 
 
 def survey_models(sources: list[Input]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Things a reader should know before trusting the numbers, each as one sentence."""
+"""What a reader should know about each model before trusting its numbers, each as one sentence."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,6 @@ CONSTANT_SPREAD = 0.05
 LOWEST_R2 = 0.001
 SUSPICIOUS_ERROR = 0.1
 OVERFIT_RATIO = 0.75
-LEAKED_SHARE = INVALID_SHARE = 0.01
 FEWEST_ROWS = 30  # below this, the shape of the errors says little
 
 
@@ -33,12 +32,15 @@ class _Model:
     run: Mapping[str, Any]
     best_coverage: float
 
+    @property
+    def ratings(self) -> str:
+        return "its users' ratings" if self.row.is_arm else "the ratings"
+
     def warn(self, name: str, value: float, threshold: float, message: str, bucket: str = ALL) -> Outcome:
         return Outcome(name, "warn", self.row.model, f"{self.row.model} {message}", value, threshold, ALL, ALL, bucket)
 
 
-def findings(metrics: pd.DataFrame, models: pd.DataFrame, run: Mapping[str, Any]) -> Iterator[Outcome]:
-    yield from _truth(run)
+def model_findings(metrics: pd.DataFrame, models: pd.DataFrame, run: Mapping[str, Any]) -> Iterator[Outcome]:
     totals = overall(metrics).merge(models.drop(columns="run_id"), on="model")
     unpopular = [*list(json.loads(run["bucket_cutoffs"]))[1:][-1:], COLD]
     buckets = metrics[(metrics["segment"] == ALL) & metrics["popularity_bucket"].isin(unpopular)]
@@ -64,35 +66,18 @@ def findings(metrics: pd.DataFrame, models: pd.DataFrame, run: Mapping[str, Any]
             yield from list(_not_ratings(model)) or [*_tail(model), *_wild(model), *_signal(model), *_too_good(model)]
 
 
-def _truth(run: Mapping[str, Any]) -> Iterator[Outcome]:
-    invalid = run["n_truth_invalid"] / (run["n_truth"] + run["n_truth_invalid"])
-    if invalid > INVALID_SHARE:
-        message = (
-            f"{run['n_truth_invalid']:,} truth rows ({invalid:.1%}) have no usable id, rating or weight and were "
-            "left out; check the job that writes them."
-        )
-        yield Outcome("invalid_truth", "warn", None, message, invalid, INVALID_SHARE)
-    leaked = (run["n_truth_in_history"] or 0) / run["n_truth"]
-    if leaked > LEAKED_SHARE:
-        message = (
-            f"{run['n_truth_in_history']:,} truth pairs ({leaked:.1%}) are also in history, so models may have "
-            "trained on the answers; check where history ends."
-        )
-        yield Outcome("leakage", "warn", None, message, leaked, LEAKED_SHARE)
-
-
 def _coverage(model: _Model) -> Iterator[Outcome]:
     row = model.row
     if row.coverage < LOWEST_COVERAGE:
         message = (
-            f"scored only {row.coverage:.1%} of the ratings, and its RMSE says nothing about the other "
+            f"scored only {row.coverage:.1%} of {model.ratings}, and its RMSE says nothing about the other "
             f"{row.n_truth - row.n:,}; look at its coverage by popularity bucket."
         )
         yield model.warn("low_coverage", row.coverage, LOWEST_COVERAGE, message)
     if (gap := model.best_coverage - row.coverage) > COVERAGE_GAP:
         message = (
-            f"scored {row.coverage:.1%} of the ratings while another model scored {model.best_coverage:.1%}, so their "
-            "RMSEs are not comparable; use the comparisons, which count only rows that both scored."
+            f"scored {row.coverage:.1%} of {model.ratings} while another model scored {model.best_coverage:.1%}, "
+            "so their RMSEs are not comparable; go by the rank, where the mean rating stands in for skipped rows."
         )
         yield model.warn("coverage_gap", gap, COVERAGE_GAP, message)
 

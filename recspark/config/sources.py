@@ -96,7 +96,9 @@ class Predictions(KeyedSource):
 
 
 class History(Source):
-    roles = ("item_id", "user_id", "rating", "count")
+    roles = ("item_id", "user_id", "rating", "count", "timestamp")
+
+    timestamp_format: Text | None = None
 
 
 class Users(Source):

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from recspark.aggregate.histogram import GROWTH, PredictionBins, bin_start
-from recspark.finish.inference import variance
-from recspark.finish.rollup import Floats
+from recspark.stats.inference import Floats, variance
 
 
 @dataclass(frozen=True)
@@ -31,19 +30,20 @@ class ErrorSizes:
         at = np.searchsorted(self.n.cumsum(), rows_above, side="right")
         return float(np.sqrt(self.squared[at] / self.weight[at]) if self.weight[at] else self.start[at])
 
-    def squared_in_worst(self, amount: float, of: Floats) -> float:
-        """An upper bound on the squared error of the worst rows that make up `amount` of `n` or of `weight`."""
-        taken = np.nan_to_num(np.clip((amount - of.cumsum() + of) / of, 0, 1))
+    def squared_in_worst(self, rows: float) -> float:
+        """An upper bound on the squared error of this many of the worst rows."""
+        taken = np.clip((rows - self.n.cumsum() + self.n) / self.n, 0, 1)
         squared = np.minimum(self.squared, taken * self.weight * (self.start * GROWTH) ** 2)
         return float(np.where(taken == 1, self.squared, squared).sum())
 
 
-def describe(histogram: pd.DataFrame, sizes: ErrorSizes) -> dict[str, float]:
+def describe(histogram: pd.DataFrame) -> dict[str, float]:
     """One model's columns of the `models` table."""
+    sizes = ErrorSizes.of(histogram)
     weight, offsets, squared_offsets = histogram[["weight", "offset", "offset_squared"]].sum().to_numpy(float)
     return {
         **{f"abs_error_p{percent}": sizes.quantile(percent / 100) for percent in (50, 90, 99)},
-        "worst_1pct_share": float(sizes.squared_in_worst(np.ceil(sizes.n.sum() / 100), sizes.n) / sizes.squared.sum()),
+        "worst_1pct_share": float(sizes.squared_in_worst(np.ceil(sizes.n.sum() / 100)) / sizes.squared.sum()),
         "prediction_min": histogram["lowest"].min(),
         "prediction_max": histogram["highest"].max(),
         "prediction_std": float(np.sqrt(variance(weight, offsets, squared_offsets))),

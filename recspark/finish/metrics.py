@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from recspark.finish.inference import jackknife, mean, root_mean, variance
 from recspark.finish.rollup import Slices
 from recspark.result import overall
+from recspark.stats.inference import jackknife, mean, root_mean, variance
 from recspark.tables import FORMULAS
 
 
@@ -14,7 +14,7 @@ def slice_sums(slices: Slices, slot: int, centre: float) -> pd.DataFrame:
     weight, squared, absolute = (slices.by_fold(name, slot) for name in ("weight", "squared", "absolute"))
     n, total_weight, offsets = slices.total("n", slot), weight.sum(axis=1), slices.total("offset", slot)
     columns = {
-        "n_truth": slices.total("n_truth"),
+        "n_truth": slices.total("truth_n", slot),
         "n": n,
         "sum_weight": total_weight,
         "sum_error": slices.total("error", slot),
@@ -26,7 +26,7 @@ def slice_sums(slices: Slices, slot: int, centre: float) -> pd.DataFrame:
         **jackknife(root_mean, weight, squared).interval("rmse", floor=0),
         **jackknife(mean, weight, absolute).interval("mae", floor=0),
     }
-    return pd.concat([slices.labels, pd.DataFrame(columns)], axis=1)[slices.labels["is_published"]]
+    return slices.published(columns, slot)
 
 
 def metrics_table(sums: pd.DataFrame) -> pd.DataFrame:

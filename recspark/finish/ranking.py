@@ -1,36 +1,64 @@
-"""Ranks models by RMSE, in a way that skipping hard rows can't improve."""
+"""Ranks the models on all their truth rows, and finds those that the data can't tell from the best."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from recspark.finish.distribution import ErrorSizes
+from recspark.finish.rollup import Slices
+from recspark.stats.inference import Floats, jackknife, root_mean
+
+MISS_RATE = 0.05  # how often the truly best model may be left out of the tied
 
 
-def ranking(sizes: dict[str, ErrorSizes]) -> pd.DataFrame:
-    """`rank` and `ranking_rmse` of the models that scored rows.
+@dataclass(frozen=True)
+class Served:
+    """Weight and squared error per fold, where the mean rating stands in for each prediction that is missing."""
 
-    To pass a rival that scored k more rows, a model must beat the rival's RMSE without the rival's k worst rows:
-    that is the most that skipping could have gained. If it doesn't, it ranks as no better than the rival.
-    With weights, k is an amount of weight.
-    """
-    weights = {model: _rounded(errors.weight.sum()) for model, errors in sizes.items() if errors.weight.sum() > 0}
-    scores: dict[str, float] = {}
-    for model in sorted(weights, key=lambda model: -weights[model]):
-        rmse = score = _rmse_without_worst(sizes[model], 0)
-        for rival, rival_score in scores.items():
-            extra = weights[rival] - weights[model]
-            if extra and rival_score > score and not rmse < _rmse_without_worst(sizes[rival], extra) * (1 - 1e-9):
-                score = rival_score
-        scores[model] = score
-    order = sorted(scores, key=lambda model: (_rounded(scores[model]), -weights[model], model))
-    return pd.DataFrame({"rank": np.arange(len(order)) + 1, "ranking_rmse": [scores[m] for m in order]}, index=order)
+    weight: Floats
+    squared: Floats
 
+    @classmethod
+    def of(cls, slices: Slices, slot: int, mean_offset: float) -> "Served":
+        """`mean_offset` is the mean rating, less the centre that the sums were taken around."""
 
-def _rmse_without_worst(errors: ErrorSizes, weight: float) -> float:
-    squared = errors.squared.sum() - errors.squared_in_worst(weight, errors.weight)
-    return float(np.sqrt(np.maximum(squared, 0) / (errors.weight.sum() - weight)))
+        def skipped(name: str) -> Floats:
+            return slices.overall_by_fold(f"truth_{name}", slot) - slices.overall_by_fold(name, slot)
+
+        fallback = skipped("offset_squared") - 2 * mean_offset * skipped("offset") + mean_offset**2 * skipped("weight")
+        fallback = np.where(skipped("n") > 0, np.maximum(fallback, 0), 0)  # the rest is rounding
+        return cls(slices.overall_by_fold("truth_weight", slot), slices.overall_by_fold("squared", slot) + fallback)
+
+    @property
+    def rmse(self) -> float:
+        return float(root_mean(self.weight.sum(), self.squared.sum()))
 
 
-def _rounded(total: float) -> float:
-    """The same in whichever order it was added up."""
-    return float(f"{total:.12g}")
+def ranking(models: dict[str, Served]) -> pd.DataFrame:
+    """`rank`, `ranking_rmse` and `tied_with_best`, by model."""
+    scores = {model: served.rmse for model, served in models.items() if np.isfinite(served.rmse)}
+    # Rounded, so that equal models keep their order however the sums were added up.
+    order = sorted(scores, key=lambda model: (float(f"{scores[model]:.12g}"), model))
+    columns = {
+        "rank": np.arange(len(order)) + 1,
+        "ranking_rmse": [scores[model] for model in order],
+        "tied_with_best": _ties([models[model] for model in order]) if order else [],
+    }
+    return pd.DataFrame(columns, index=order)
+
+
+def _ties(in_order: list[Served]) -> list[bool]:
+    """Any rival may beat the truly best model by luck, so they share the miss rate (Bonferroni)."""
+    weight, squared = np.array([s.weight for s in in_order]), np.array([s.squared for s in in_order])
+    best_weight, best_squared = (np.broadcast_to(sums[0], sums.shape) for sums in (weight, squared))
+    behind = jackknife(
+        lambda w, own, best_w, best: root_mean(w, own) - root_mean(best_w, best),
+        weight,
+        squared,
+        best_weight,
+        best_squared,
+        others=best_weight,
+    )
+    # At least halved, so that with two models a tie agrees with their two-sided comparison.
+    level = MISS_RATE / max(len(in_order) - 1, 2)
+    return [not p < level for p in behind.p_above_zero()]

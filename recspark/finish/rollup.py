@@ -1,5 +1,6 @@
 """Rolls the cube's cells up into slices."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,12 @@ from numpy.typing import NDArray
 from recspark.aggregate.groupings import Cuboid, Grouping
 from recspark.aggregate.popularity import BUCKET
 from recspark.names import ALL, cross_label
+from recspark.stats.inference import Floats
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+_COUNTS = {"weight": "n", "paired_weight": "paired_n", "truth_weight": "truth_n", "all_weight": "all_n"}
+_OF_ALL_ROWS = {f"truth_{name}": f"all_{name}" for name in ("n", "weight", "offset", "offset_squared")}
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Slices:
 
     labels: pd.DataFrame
     folds: int
+    is_weighted: bool
     cells: pd.DataFrame
     cell: Integers  # cell[i] belongs to fold[i] of slice[i]
     slice: Integers
@@ -35,23 +40,35 @@ class Slices:
         sums = np.bincount(self.slice * self.folds + self.fold, self._values(name, slot), shape[0] * shape[1])
         return sums.astype(float).reshape(shape)
 
-    def total(self, name: str, slot: int | None = None) -> Floats:
+    def total(self, name: str, slot: int) -> Floats:
         return np.bincount(self.slice, self._values(name, slot), len(self.labels)).astype(float)
+
+    def overall_by_fold(self, name: str, slot: int) -> Floats:
+        """A model's sum over all rows, per fold. Only the first set of slices has the overall one."""
+        is_overall = self.slice == 0
+        return np.bincount(self.fold[is_overall], self._values(name, slot)[is_overall], self.folds).astype(float)
 
     def largest_error(self, slot: int) -> Floats:
         largest = np.zeros(len(self.labels))
         np.maximum.at(largest, self.slice, self._values("largest", slot))
         return largest
 
-    def _values(self, name: str, slot: int | None) -> Floats:
-        column = name if slot is None else f"sum_{name}_{slot}"
-        if column not in self.cells:  # without weights, every row weighs one
-            column = column.replace("weight", "n")
+    def published(self, columns: Mapping[str, Floats | str], *slots: int) -> pd.DataFrame:
+        """`columns` beside the labels, for the configured slices in which all these models have truth rows."""
+        has_rows = np.all([self.total("truth_n", slot) > 0 for slot in slots], axis=0)
+        return self.labels.assign(**columns)[self.labels["is_published"] & has_rows]
+
+    def _values(self, name: str, slot: int) -> Floats:
+        if not self.is_weighted:  # every row weighs one
+            name = _COUNTS.get(name, name)
+        column = f"sum_{name}_{slot}"
+        if column not in self.cells:  # outside an experiment, a model's truth rows are all the rows
+            column = _OF_ALL_ROWS.get(name, name)
         values: Floats = self.cells[column].to_numpy(float, na_value=0)
         return values[self.cell]
 
 
-def roll_up(cells: pd.DataFrame, cuboids: list[Cuboid], buckets: list[str]) -> list[Slices]:
+def roll_up(cells: pd.DataFrame, cuboids: list[Cuboid], buckets: list[str], is_weighted: bool) -> list[Slices]:
     """The slices of one block's cells. The first slice of the first set is the overall one."""
     columns = {axis.column for cuboid in cuboids for axis in cuboid.axes}
     codes = pd.DataFrame({column: pd.Categorical(cells[column]) for column in columns})
@@ -75,7 +92,15 @@ def roll_up(cells: pd.DataFrame, cuboids: list[Cuboid], buckets: list[str]) -> l
         names = ["segment", "segment_value", "popularity_bucket", "is_published", "bucket_position", "terms"]
         cell = np.concatenate(members)
         sets.append(
-            Slices(pd.DataFrame(labels, columns=names), folds, cells, cell, np.concatenate(slices), fold[cell] % folds)
+            Slices(
+                pd.DataFrame(labels, columns=names),
+                folds,
+                is_weighted,
+                cells,
+                cell,
+                np.concatenate(slices),
+                fold[cell] % folds,
+            )
         )
     return sets
 

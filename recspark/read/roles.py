@@ -39,7 +39,7 @@ def bind_roles(binding: Binding, config: Evaluation, keys: dict[str, str], model
     elif isinstance(source, Predictions):
         _bind_predictions(binding, source, model_column)
     elif isinstance(source, History):
-        _bind_history(binding, config.overfit_check)
+        _bind_history(binding, source, config.overfit_check)
 
     if isinstance(source, KeyedSource):
         timed = source.policy == "latest"
@@ -75,8 +75,10 @@ def _bind_predictions(binding: Binding, source: Predictions, model_column: str |
         binding.add("model", Value(F.lit(model_column or source.model or DEFAULT_MODEL)))
 
 
-def _bind_history(binding: Binding, overfit_check: bool) -> None:
+def _bind_history(binding: Binding, source: History, overfit_check: bool) -> None:
     _bind_amount(binding, "count")
+    if "timestamp" in source.columns:
+        binding.add("time", values.instant(binding.required("timestamp"), source.timestamp_format))
     if overfit_check:
         rating = binding.optional("rating")
         binding.add(

@@ -13,7 +13,7 @@ MODELS = {
     "healthy": (NOISE, set()),
     "bad_on_tail": (NOISE * np.where(TRUTH["item_id"] > 40, 1.6, 1), {"tail_gap"}),
     "wild": (NOISE + 8 * (TRUTH.index % 150 == 0), {"wild_errors"}),
-    "sparse": (np.where(TRUTH.index % 5, NOISE, np.nan), {"low_coverage", "coverage_gap"}),
+    "sparse": (np.where(TRUTH.index % 5, NOISE, np.nan), {"low_coverage", "coverage_gap", "rank_disagrees"}),
     "probabilities": (RATING / 6 - RATING, {"not_ratings"}),
     "scores": (RATING * 40 + NOISE, {"not_ratings"}),
     "constant": (RATING.mean() - RATING, {"constant_predictions", "no_better_than_mean"}),

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
-from recspark.finish.comparisons import comparisons_table, paired_differences
-from recspark.finish.inference import jackknife, mean, q_values, root_mean
+from recspark.finish.comparisons import comparisons_table, paired_differences, unpaired_differences
+from recspark.stats.inference import jackknife, mean, q_values, root_mean
 from tests.finish import simulation
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -59,6 +59,20 @@ def test_equal_models_rarely_yield_a_winner():
     limit = 0.05 + 2 * (0.05 * 0.95 / 300) ** 0.5  # the rate, and the simulation's own noise
     assert np.mean(overall) <= limit
     assert np.mean(anywhere) <= limit
+
+
+@pytest.mark.simulation
+@pytest.mark.parametrize("share", [0.5, 0.1])
+def test_unpaired_intervals_cover_the_truth_95_times_in_100(share):
+    rng, covered = np.random.default_rng(2), []
+    true = 0.1 * np.hypot(simulation.USER_SPREAD, simulation.ROW_SPREAD)
+    for _ in range(1_000):
+        rows = simulation.rows(rng, 660)
+        error, in_arm = simulation.errors(rng, rows), (rng.random(660) < share)[rows["user"]]
+        total = unpaired_differences(simulation.slices(rows, 1.1 * error, error, in_arm)[0], 1).iloc[0]
+        covered.append(total["rmse_diff_low"] < true < total["rmse_diff_high"])
+    print(f"unpaired intervals, with {share:.0%} of users in the arm, cover {np.mean(covered):.1%}")
+    assert 0.93 <= np.mean(covered) <= 0.97
 
 
 def test_slices_do_not_dilute_the_overall_test_and_identical_models_tie():

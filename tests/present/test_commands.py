@@ -42,7 +42,7 @@ def test_pooled_dates_equal_one_evaluation_of_all_their_rows(cli, store, evaluat
 
 def test_latest_views(cli, week):
     assert query(cli, week, "SELECT DISTINCT run_date FROM latest_metrics") == [{"run_date": str(DATE)}]
-    assert query(cli, week, "SELECT count(started_at) AS n, sum(format_version) AS s FROM runs") == [{"n": 7, "s": 7}]
+    assert query(cli, week, "SELECT count(started_at) AS n, sum(rating_min) AS s FROM runs") == [{"n": 7, "s": 7}]
 
 
 def test_users_text_stays_text(cli, store, result):

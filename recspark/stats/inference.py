@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from recspark.finish.rollup import Floats
+Floats = NDArray[np.float64]
 
 FEWEST_FOLDS = 10
 _ROUNDING = 1e-12
