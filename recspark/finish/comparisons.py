@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from recspark.finish.rollup import Slices
-from recspark.stats.inference import Estimate, Floats, jackknife, mean, q_values, root_mean
+from recspark.stats.arrays import Floats
+from recspark.stats.inference import Estimate, jackknife, mean, q_values, root_mean
 
 FALSE_DISCOVERY_RATE = 0.05
 _BASELINE = 0  # its slot

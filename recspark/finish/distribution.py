@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from recspark.aggregate.histogram import GROWTH, PredictionBins, bin_start
-from recspark.stats.inference import Floats, variance
+from recspark.stats.arrays import Floats
+from recspark.stats.inference import variance
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from recspark.finish.rollup import Slices
-from recspark.stats.inference import Floats, jackknife, root_mean
+from recspark.stats.arrays import Floats
+from recspark.stats.inference import jackknife, root_mean
 
 MISS_RATE = 0.05  # how often the truly best model may be left out of the tied
 

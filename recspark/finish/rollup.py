@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from recspark.aggregate.groupings import Cuboid, Grouping
 from recspark.aggregate.popularity import BUCKET
 from recspark.names import ALL, cross_label
-from recspark.stats.inference import Floats
-
-Integers = NDArray[np.int64]
+from recspark.stats.arrays import Floats, Integers
 
 _COUNTS = {"weight": "n", "paired_weight": "paired_n", "truth_weight": "truth_n", "all_weight": "all_n"}
 _OF_ALL_ROWS = {f"truth_{name}": f"all_{name}" for name in ("n", "weight", "offset", "offset_squared")}

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from recspark.finish.rollup import Slices
-from recspark.stats.inference import Floats, jackknife, q_values, root_mean
+from recspark.stats.arrays import Floats
+from recspark.stats.inference import jackknife, q_values, root_mean
 
 FALSE_DISCOVERY_RATE = 0.01  # at 5%, a healthy model would get a false lead every few weeks
 SMALLEST_RATIO = 1.05  # of RMSEs: with enough rows, even a trivial gap is significant

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-Floats = NDArray[np.float64]
+from recspark.stats.arrays import Floats
 
 FEWEST_FOLDS = 10
 _ROUNDING = 1e-12

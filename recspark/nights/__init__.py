@@ -1,0 +1,1 @@
+"""Earlier dates, as gates, alerts, backtests and trends all read them."""
