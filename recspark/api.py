@@ -14,6 +14,7 @@ from recspark.engine.session import Session, open_session
 from recspark.errors import InputError
 from recspark.evaluation import evaluate_date
 from recspark.job import run_job, secrets_masked
+from recspark.nights import history as nights
 from recspark.progress import silent
 from recspark.result import Result
 
@@ -46,7 +47,7 @@ def evaluate(
         secrets_masked(config),
         nullcontext(Session(frames[0].sparkSession)) if frames else open_session(engine) as session,
     ):
-        return evaluate_date(session, config, today(), lambda days: [], silent)
+        return evaluate_date(session, config, today(), nights.History(), silent)
 
 
 def run(

@@ -20,8 +20,8 @@ UNEXPECTED, BAD_INPUT, CHECK_FAILED = 1, 2, 3
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
-def _date(help: str) -> object:
-    return Option("--date", parser=dt.date.fromisoformat, metavar="YYYY-MM-DD", help=help)
+def _date(help: str, flag: str = "--date") -> object:
+    return Option(flag, parser=dt.date.fromisoformat, metavar="YYYY-MM-DD", help=help)
 
 
 Config = Annotated[Path, Option(help="The YAML config.")]
@@ -47,6 +47,7 @@ def _about(version: Annotated[bool, Option("--version", help="Print the version.
 def run(
     config: Annotated[Path | None, Option(help="The YAML config. Other flags override it.")] = None,
     date: RunDate = None,
+    until: Annotated[dt.date | None, _date("Evaluate every date from --date to this one.", "--until")] = None,
     truth: Annotated[str | None, Option(help="Path of the ratings.")] = None,
     predictions: Annotated[list[str] | None, Option(help="Path of the predictions. Repeatable.")] = None,
     output: Annotated[str | None, Option(help="Where to publish the tables.")] = None,
@@ -54,6 +55,7 @@ def run(
     users: Annotated[str | None, Option(help="Path of user attributes.")] = None,
     items: Annotated[str | None, Option(help="Path of item attributes.")] = None,
     segment: Annotated[list[str] | None, Option(help="A column to slice by. Repeatable.")] = None,
+    baseline: Annotated[str | None, Option(help="The model that the others are compared with.")] = None,
     engine: Engine = "spark",
     remote: Remote = None,
     defer_verdict: Annotated[
@@ -66,12 +68,20 @@ def run(
     from recspark.config.load import load_job
 
     paths = {"truth": truth, "predictions": predictions, "history": history, "users": users, "items": items}
-    flags = paths | {"output": output, "segments": segment}
+    flags = paths | {"output": output, "segments": segment, "baseline": baseline}
     job = load_job(config, {key: value for key, value in flags.items() if value})
+
+    if until and (date is None or until < date):
+        raise InputError("--until needs a --date that is no later than it.")
+    first = date or today()
+    dates = [first + dt.timedelta(days) for days in range(((until or first) - first).days + 1)]
 
     from recspark.console_job import run_and_summarise
 
-    if not run_and_summarise(job, [date or today()], engine, remote, verbose) and not defer_verdict:
+    tally = run_and_summarise(job, dates, engine, remote, verbose)
+    if tally.refused:
+        raise typer.Exit(BAD_INPUT)
+    if tally.failed and not defer_verdict:
         raise typer.Exit(CHECK_FAILED)
 
 
@@ -117,7 +127,7 @@ def demo(
     engine: Engine = "spark",
     verbose: Verbose = False,
 ) -> None:
-    """Generate two weeks of data and evaluate it."""
+    """Generate 16 days of data and evaluate it."""
     from recspark.config.load import load_job
     from recspark.console_job import run_and_summarise
     from recspark.demo import DATES, write_demo
@@ -179,6 +189,16 @@ def check(output: Output, date: Annotated[dt.date, _date("The date to judge.")])
     snapshot = Snapshot.read(_store(output), date)
     print_verdict(snapshot)
     raise typer.Exit(0 if snapshot.run["status"] == "pass" else CHECK_FAILED)
+
+
+@app.command()
+def backtest(output: Output, config: Config, format: Annotated[Literal["table", "json"], Option()] = "table") -> None:
+    """Replay the config's gates on the published dates. Changes nothing."""
+    from recspark.check.replay import backtest
+    from recspark.config.load import load_job
+    from recspark.present.replays import print_replays
+
+    print_replays(list(backtest(_store(output), load_job(config, {"output": output}))), format)
 
 
 @app.command()

@@ -12,23 +12,21 @@ from typing import Any
 import pandas as pd
 
 from recspark.aggregate.state import State, gather
-from recspark.check.findings import model_findings
-from recspark.check.gates import Earlier, apply_gate
-from recspark.check.inputs import input_findings
-from recspark.check.standings import standing_findings
+from recspark.changes.table import changes_table
+from recspark.check.evidence import Evidence
+from recspark.check.verdict import all_checks
 from recspark.config.job import Evaluation
 from recspark.engine.failures import explained
 from recspark.engine.session import Session, qualify
 from recspark.engine.workspace import Workspace, open_workspace
 from recspark.finish.tables import finish
+from recspark.nights.history import History
+from recspark.nights.night import Night
 from recspark.progress import Progress
 from recspark.read.inputs import Inputs, open_inputs
-from recspark.redaction import redact_config
-from recspark.result import Result, conform
+from recspark.result import Result, conform, to_arrow
 from recspark.tables import FORMAT_VERSION, TABLES
 from recspark.version import __version__
-
-_SEVERITY = ["fail", "warn", "skip", "pass"]
 
 
 @contextmanager
@@ -44,30 +42,38 @@ def source_paths(session: Session, config: Evaluation, date: dt.date) -> dict[st
     return {name: qualify(session.spark, path) for name, path in paths.items() if path}
 
 
-def evaluate_date(session: Session, config: Evaluation, date: dt.date, earlier: Earlier, progress: Progress) -> Result:
+def evaluate_date(session: Session, config: Evaluation, date: dt.date, history: History, progress: Progress) -> Result:
     started = dt.datetime.now(dt.UTC)
     run_id = f"{started:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:12]}"
     progress("Opening the sources")
     with opened(session, config, date) as (workspace, inputs):
-        state = gather(workspace, inputs, config, date, progress)
+        state = gather(workspace, inputs, config, date, history.default_baseline, progress)
 
     progress("Computing intervals, comparisons and checks")
     measured = finish(state)
     tables = {name: conform(name, measured.get(name, pd.DataFrame()), run_id) for name in TABLES}
-    run = _describe_run(session, config, state)
-    outcomes = [*input_findings(run), *model_findings(tables["metrics"], tables["models"], run)]
-    outcomes += standing_findings(tables["metrics"], tables["models"], tables["comparisons"])
-    outcomes += [outcome for gate in config.gates for outcome in apply_gate(gate, tables, run["baseline"], earlier)]
-    outcomes.sort(key=lambda outcome: _SEVERITY.index(outcome.status))
-    status = "fail" if any(outcome.status == "fail" for outcome in outcomes) else "pass"
-    run |= {"status": status, "started_at": started, "finished_at": dt.datetime.now(dt.UTC)}
-    tables["checks"] = conform("checks", pd.DataFrame(map(vars, outcomes)), run_id)
-    tables["runs"] = conform("runs", pd.DataFrame([run]), run_id)
-    return Result(**tables)
+    run = {"run_id": run_id, "started_at": started, **_describe_run(session, config, state)}
+    return judged(tables, run, config, date, history)
+
+
+def judged(
+    tables: dict[str, pd.DataFrame], run: dict[str, Any], config: Evaluation, date: dt.date, history: History
+) -> Result:
+    """The measured tables, and those that follow from them and from earlier dates."""
+    tonight = Night.in_memory(date, run, {"metrics": to_arrow("metrics", tables["metrics"])})
+    evidence = Evidence(config, tables, history.before(tonight))
+    checks = all_checks(evidence)
+    status = "fail" if any(check.status == "fail" for check in checks) else "pass"
+    verdicts = {
+        "changes": changes_table(evidence.changes),
+        "checks": pd.DataFrame(map(vars, checks)),
+        "runs": pd.DataFrame([run | {"status": status, "finished_at": dt.datetime.now(dt.UTC)}]),
+    }
+    return Result(**tables | {name: conform(name, rows, run["run_id"]) for name, rows in verdicts.items()})
 
 
 def _describe_run(session: Session, config: Evaluation, state: State) -> dict[str, Any]:
-    settings = json.dumps(redact_config(config.model_dump(mode="json", exclude_defaults=True), config.secrets))
+    settings = json.dumps(config.as_stored)
     versions = {"recspark": __version__, "engine": session.engine, "spark": session.spark.version}
     return {
         "format_version": FORMAT_VERSION,

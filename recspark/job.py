@@ -3,14 +3,13 @@
 import datetime as dt
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
-import pandas as pd
-
+from recspark.config.definition import Definition
 from recspark.config.job import Evaluation, Job
 from recspark.engine.session import Session, qualify_output
 from recspark.errors import InputError, RunError
 from recspark.evaluation import evaluate_date, opened, source_paths
+from recspark.nights.history import History
 from recspark.present.report import write_report
 from recspark.progress import Progress, stderr
 from recspark.publish.store import Store
@@ -24,17 +23,8 @@ from recspark.storage.location import Location
 def run_job(session: Session, job: Job, date: dt.date, progress: Progress) -> tuple[Result, Location | None]:
     """The published tables, and the report unless it failed."""
     store = _open_output(session, job, date)
-
-    @cache
-    def pooled(*dates: dt.date) -> pd.DataFrame:
-        from recspark.publish.views import pooled_metrics  # loads DuckDB
-
-        return pooled_metrics(store, dates)
-
-    def earlier(days: int) -> Iterator[pd.DataFrame]:
-        return (pooled(*dates) for dates in store.standards_for(date, days))
-
-    result = evaluate_date(session, job, date, earlier, progress)
+    history = History.read(store, date, Definition.of(job.as_stored, date), job.days_looked_back)
+    result = evaluate_date(session, job, date, history, progress)
     progress("Publishing")
     publish(store, date, result)
     try:

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import permutations
 from typing import Any
 
 ALL = "all"
 MISSING = "(missing)"
 COLD = "cold"
 USER_ACTIVITY = "user_activity"
+# The findings that tell of something that happened, where the others tell how things stand.
+ALERTS = {"regression", "drift", "traffic_shift", "missing_model", "baseline_changed", "split_changed"}
 
 
 def simplified(name: str) -> str:
@@ -22,12 +25,18 @@ def cross_label(parts: list[str]) -> str:
     return "/".join(part.replace("\\", "\\\\").replace("/", "\\/") for part in parts)
 
 
-def user_attributes(config: Mapping[str, Any]) -> set[str]:
-    """The names of the segment parts whose values are user ids. `config` is a config as plain data."""
+def user_segments(config: Mapping[str, Any]) -> set[str]:
+    """The segments whose values are user ids, or have one as a part. `config` is a config as plain data."""
     sources = [config.get(name) or {} for name in ("truth", "users")]
     columns = {simplified(source.get("columns", {}).get("user_id", "user_id")) for source in sources} | {"userid"}
-    parts = [part for segment in config.get("segments", []) for part in segment]
-    return {part["name"] for part in parts if simplified(part.get("expr") or part["name"]) in columns}
+    segments = config.get("segments", [])
+    parts = [part for segment in segments for part in segment]
+    ids = {part["name"] for part in parts if simplified(part.get("expr") or part["name"]) in columns}
+    # The search for weak slices also tries each part alone, and every pair.
+    names = {part["name"] for part in parts}
+    searched = [*([name] for name in names), *map(list, permutations(names, 2))]
+    crosses = [*searched, *([part["name"] for part in segment] for segment in segments)]
+    return {cross_label(cross) for cross in crosses if ids & set(cross)}
 
 
 def describe_slice(segment: str, value: str, bucket: str) -> str:

@@ -20,6 +20,7 @@ class Result:
     weak_slices: pd.DataFrame
     worst_errors: pd.DataFrame
     calibration: pd.DataFrame
+    changes: pd.DataFrame
     checks: pd.DataFrame
     runs: pd.DataFrame
 

@@ -120,6 +120,19 @@ _SPECS = [
         ],
     ),
     TableSpec(
+        "changes",
+        key=["model", *SLICE],
+        since=2,
+        columns=[
+            Columns(TEXT, "model"),
+            _SLICE,
+            Columns(COUNT, "n_reference_dates"),
+            Columns(REAL, "rmse reference_rmse share reference_share mix_effect error_effect"),
+            Columns(REAL, "adjusted_rmse expected_rmse drift q_value"),
+            Columns(TEXT, "verdict explanation"),
+        ],
+    ),
+    TableSpec(
         "checks",
         key=[],
         columns=[
@@ -127,6 +140,8 @@ _SPECS = [
             _SLICE,
             Columns(REAL, "value threshold"),
             Columns(TEXT, "message"),
+            Columns(COUNT, "gate", since=2),
+            Columns(FLAG, "is_new", since=2),
         ],
     ),
     TableSpec(

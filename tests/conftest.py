@@ -9,10 +9,12 @@ from recspark.config.load import parse
 from recspark.engine.session import open_session
 from recspark.evaluation import evaluate_date, opened
 from recspark.job import run_job, secrets_masked
+from recspark.nights.history import History
 from recspark.progress import silent
 from recspark.publish.store import Store
 from recspark.storage.location import Location
 from tests import data
+from tests.nightly import Nightly
 
 ENGINE = os.environ.get("RECSPARK_TEST_ENGINE", "spark")
 
@@ -52,7 +54,7 @@ def spark(session):
 def evaluate(session):
     def evaluate(truth, predictions, **options):
         config = parse(Evaluation, {"truth": truth, "predictions": predictions, **options})
-        return evaluate_date(session, config, data.DATE, lambda days: [], silent)
+        return evaluate_date(session, config, data.DATE, History(), silent)
 
     return evaluate
 
@@ -108,6 +110,11 @@ def week(result, tmp_path_factory):
 @pytest.fixture
 def store(tmp_path):
     return Store(Location.of(str(tmp_path / "output")))
+
+
+@pytest.fixture
+def nightly(store, result):
+    return Nightly(store, result)
 
 
 @pytest.fixture

@@ -103,12 +103,16 @@ def as_new_run(result, **tables):
     return Result(**{name: rows.assign(run_id=run_id) for name, rows in vars(replace(result, **tables)).items()})
 
 
-def publish_copy(store, date, result, error_scale=1.0, row_scale=1, status="pass"):
-    """Publishes `result` as if it had `row_scale` times the rows and `error_scale` times the errors."""
+def scaled(metrics, error_scale=1.0, row_scale=1):
+    """As if there were `row_scale` times the rows and `error_scale` times the errors. Either may vary by row."""
     powers = {"n_truth": 0, "n": 0, "sum_weight": 0, "sum_error": 1, "sum_absolute_error": 1, "sum_squared_error": 2}
-    metrics = result.metrics.assign(**{c: result.metrics[c] * row_scale * error_scale**p for c, p in powers.items()})
+    metrics = metrics.assign(**{c: metrics[c] * row_scale * error_scale**p for c, p in powers.items()})
     metrics = metrics.assign(**{name: metrics.eval(formula) for name, formula in FORMULAS.items()})
-    metrics[["rmse_low", "rmse_high", "mae_low", "mae_high"]] *= error_scale
+    return metrics.assign(**{c: metrics[c] * error_scale for c in ("rmse_low", "rmse_high", "mae_low", "mae_high")})
+
+
+def publish_copy(store, date, result, error_scale=1.0, row_scale=1, status="pass"):
+    metrics = scaled(result.metrics, error_scale, row_scale)
     copy = as_new_run(result, metrics=metrics, runs=result.runs.assign(status=status))
     publish(store, date, copy)
     return copy

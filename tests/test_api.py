@@ -42,6 +42,24 @@ def test_run_and_the_command_line_publish_the_same_tables(spark, cli, tmp_path):
         data.assert_same_tables(data.read_published(tmp_path / output), result)
 
 
+@pytest.mark.slow
+def test_until_runs_every_date_and_exits_with_the_worst(spark, cli, tmp_path):
+    for day, shift in (("12", 0), ("13", 2), ("14", 0), ("16", 0)):
+        models = [PREDICTIONS.assign(model=model, prediction=PREDICTIONS["prediction"] + shift) for model in "ab"]
+        data.write(tmp_path / f"p/2026-03-{day}.parquet", pd.concat(models))
+    config = {"truth": data.write(tmp_path / "t.parquet", TRUTH), "predictions": f"{tmp_path}/p/{{date}}.parquet"}
+    config |= {"output": str(tmp_path / "out"), "gates": [{"metric": "rmse", "against": "previous", "max_increase": 1}]}
+    run = ["run", "--config", data.write(tmp_path / "c.yaml", json.dumps(config)), "--baseline", "b"]
+
+    code, out, _ = cli(*run, "--date", "2026-03-12", "--until", "2026-03-14")
+    assert (code, "2026-03-13 FAILED" in out) == (3, True)
+    code, _, message = cli(*run, "--date", "2026-03-15", "--until", "2026-03-16")
+    assert (code, "Error: 2026-03-15" in message) == (2, True)
+    runs = pd.read_parquet(tmp_path / "out/runs")
+    assert (list(runs["status"]), set(runs["baseline"])) == (["pass", "fail", "pass", "pass"], {"b"})
+    assert cli(*run, "--until", "2026-03-14")[0] == cli(*run, "--date", "2026-03-15", "--until", "2026-03-14")[0] == 2
+
+
 def test_validate_evaluates_nothing(spark, cli, tmp_path):
     both = data.write(tmp_path / "both.parquet", TRUTH.merge(PREDICTIONS))
     config = f"output: {tmp_path}/out\ntruth: {both}\npredictions: {both}\n"

@@ -1,6 +1,5 @@
 """The manual's examples run, and its lists match the code."""
 
-import datetime as dt
 import json
 import re
 from pathlib import Path
@@ -72,9 +71,11 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-def test_sql_recipes(cli, store, result):
-    for day in range(8):
-        data.publish_copy(store, data.DATE - dt.timedelta(day), result, error_scale=1 / (day + 1), row_scale=day + 1)
+def test_sql_recipes(cli, store, result, nightly):
+    models = {model: model for model in result.models["model"]}
+    for day in range(14):
+        nightly(models=models, scale=1 + day % 3 / 100, rows=1 + day % 2)
+    nightly(models=models, scale=lambda rows: 1 + 0.5 * ((rows["model"] == "als") & (rows["segment_value"] == "tv")))
 
     def query(sql):
         code, rows, message = cli("query", store.root, sql, "--format", "json")
@@ -84,10 +85,11 @@ def test_sql_recipes(cli, store, result):
     found = {title: query(sql) for title, text in sections("queries").items() for sql in blocks(text, "sql")}
     assert all(found.values())
     assert [row["model"] for row in found["Leaderboard"]] == list(result.models["model"])
-    assert len(found["Trend"]) == 8 * len(data.totals(result))
+    assert len(found["Trend"]) == 15 * len(data.totals(result))
     assert found["Tail gap"][0]["model"] == "神经"
     pooled = query("SELECT model, rmse FROM pooled(7) WHERE segment = 'all' AND popularity_bucket = 'all'")
     assert {r["model"]: r["rmse"] for r in found["7-day pooled RMSE"]} == pytest.approx(
         {r["model"]: r["rmse"] for r in pooled}
     )
-    assert all(row["rmse"] > row["was"] for row in found["Regressions since yesterday"])
+    assert {(row["model"], row["segment_value"]) for row in found["What regressed"]} == {("als", "tv")}
+    assert len(found["Why the RMSE moved"]) == len(models) * 4

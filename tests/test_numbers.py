@@ -134,6 +134,7 @@ def test_row_order_and_partitioning_change_nothing(evaluate, world, result, tmp_
         st.tuples(st.integers(0, 5), st.integers(0, 8)), st.tuples(st.floats(-5, 5), st.floats(-100, 100)), min_size=1
     )
 )
+@pytest.mark.slow
 def test_buckets_add_up_and_mae_never_exceeds_rmse(evaluate, pairs):
     both = pd.DataFrame([(*key, *values) for key, values in pairs.items()], columns=[*PAIR, "rating", "prediction"])
     metrics = evaluate(both, both).metrics

@@ -1,6 +1,7 @@
 """Runs the Spark side of an evaluation, from open inputs to collected state."""
 
 import datetime as dt
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import pandas as pd
@@ -44,7 +45,14 @@ class State:
     activity_cutoffs: dict[str, float | None] | None
 
 
-def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, date: dt.date, progress: Progress) -> State:
+def gather(
+    workspace: Workspace,
+    inputs: Inputs,
+    config: Evaluation,
+    date: dt.date,
+    default_baseline: Callable[[Collection[str]], str],
+    progress: Progress,
+) -> State:
     progress("Checking the inputs")
     history = inputs.history
     by_activity = next((d.column for d in inputs.dimensions if d.source == "history"), None)
@@ -55,7 +63,7 @@ def gather(workspace: Workspace, inputs: Inputs, config: Evaluation, date: dt.da
         lambda: history and item_buckets(workspace, history, history.frame, config.popularity),
         lambda: history and by_activity and user_buckets(workspace, history, by_activity),
     )
-    blocks = Blocks.of(list(model_rows), config.baseline)
+    blocks = Blocks.of(list(model_rows), config.baseline or default_baseline(model_rows))
     input_rows = ratings.rows + sum(model_rows.values())
     partitions = workspace.size_for(input_rows)
     lookups = entity_lookups(inputs, distinct) + ([activity.lookup] if activity else [])

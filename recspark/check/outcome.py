@@ -17,3 +17,5 @@ class Outcome:
     segment: str = ALL
     segment_value: str = ALL
     popularity_bucket: str = ALL
+    gate: int | None = None
+    is_new: bool | None = None

@@ -23,7 +23,7 @@ class Gate(Section):
     min_rows: int = Field(default=0, ge=0)
     min: float | None = None
     max: float | None = None
-    against: Literal["baseline", "previous"] | None = None
+    against: Literal["baseline", "previous", "expected"] | None = None
     days: int = Field(default=1, ge=1, le=3660)
     max_increase: float | None = None
     max_decrease: float | None = None
@@ -39,7 +39,10 @@ class Gate(Section):
     def _limits_fit_the_comparison(self) -> Self:
         absolute = self.min is not None or self.max is not None
         relative = self.max_increase is not None or self.max_decrease is not None
-        if self.against:
+        if self.against == "expected":
+            require(self.metric == "rmse", "`against: expected` takes `metric: rmse`")
+            require(not absolute and self.max_decrease is None, "`against: expected` takes no limit but `max_increase`")
+        elif self.against:
             require(relative and not absolute, "with `against`, give `max_increase` or `max_decrease` only")
             allowed = [*PAIRED_METRICS, "coverage"] if self.against == "baseline" else POOLED
             require(self.metric in allowed, f"`against: {self.against}` takes one of {', '.join(allowed)}")
@@ -50,6 +53,10 @@ class Gate(Section):
         sliced = (self.segment, self.popularity_bucket) != (ALL, ALL)
         require(not (sliced and self.is_per_model), f"`{self.metric}` has one value per model, not per slice")
         return self
+
+    @property
+    def check_name(self) -> str:
+        return self.name or self.metric + (f"_vs_{self.against}" if self.against else "")
 
     @property
     def is_per_model(self) -> bool:

@@ -1,7 +1,7 @@
 """The whole config."""
 
 from collections import Counter
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -9,8 +9,8 @@ from recspark.config.base import PathText, Section, Text, as_list, require
 from recspark.config.gates import Gate
 from recspark.config.slicing import Attribute, Popularity, Segment, segment_name
 from recspark.config.sources import History, Items, Predictions, Source, Truth, Users
-from recspark.names import simplified, user_attributes
-from recspark.redaction import secrets_in
+from recspark.names import simplified, user_segments
+from recspark.redaction import redact_config, secrets_in
 
 
 class Evaluation(Section):
@@ -27,6 +27,7 @@ class Evaluation(Section):
     popularity: Popularity = Popularity()
     segments: list[Segment] = []
     baseline: Text | None = None
+    retired: list[Text] = []
     worst_errors: int = Field(default=100, ge=0, le=10_000)
     overfit_check: bool = False
     gates: list[Gate] = []
@@ -71,7 +72,7 @@ class Evaluation(Section):
             problems.append("overfit_check: needs `history`")
         if self.uses_user_activity and not self.history:
             problems.append("segments: `user_activity` needs `history`")
-        if self.worst_errors == 0 and user_attributes(self.model_dump()):
+        if self.worst_errors == 0 and user_segments(self.model_dump()):
             problems.append("segments: `worst_errors: 0` promises to write no user id, so user_id can't be a segment")
         require(not problems, "\n  ".join(problems))
         return self
@@ -87,6 +88,16 @@ class Evaluation(Section):
     @property
     def secrets(self) -> frozenset[str]:
         return frozenset(secrets_in(self.model_dump()))
+
+    @property
+    def as_stored(self) -> dict[str, Any]:
+        """For the `runs` table: plain data without defaults and secrets."""
+        return dict(redact_config(self.model_dump(mode="json", exclude_defaults=True), self.secrets))
+
+    @property
+    def days_looked_back(self) -> int:
+        """By gates `against: previous`."""
+        return max((gate.days for gate in self.gates if gate.against == "previous"), default=0)
 
     @property
     def attributes(self) -> list[Attribute]:

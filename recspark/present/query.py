@@ -1,20 +1,24 @@
 """Runs a user's SQL on the published tables and prints the rows."""
 
 import csv
+import datetime as dt
 import json
 import re
 import sys
+from collections.abc import Mapping
 from decimal import Decimal
-from math import isfinite
+from math import inf, isfinite
 
 import duckdb
 import pyarrow as pa
 
+from recspark.config.definition import Mismatch
 from recspark.errors import InputError
-from recspark.present.summary import warn_of_left_out
-from recspark.present.terminal import print_table
+from recspark.present.summary import describe_incomparable, warn_of_left_out
+from recspark.present.terminal import print_table, printable
+from recspark.progress import stderr
 from recspark.publish.store import Store
-from recspark.publish.views import connect
+from recspark.publish.views import connect, incomparable_dates
 from recspark.tables import TABLES
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -31,8 +35,11 @@ def print_query(store: Store, sql: str, format: str) -> None:
     if not files:
         files = store.open(needed, dates)
         warn_of_left_out(dates, list(files))
+    files = files or {dates[-1]: store.open_date(dates[-1])}
+    mismatches = incomparable_dates(files) if "pooled" in sql.lower() else None
+    _warn_of_incomparable(mismatches or {}, sql, max(files))
     try:
-        with connect(files or {dates[-1]: store.open_date(dates[-1])}, tables) as connection:
+        with connect(files, tables, mismatches) as connection:
             relation = connection.sql(sql)  # None for a statement that gives no rows
             found = pa.table({}) if relation is None else relation.to_arrow_table()
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, duckdb.IOException) as error:
@@ -49,6 +56,13 @@ def print_query(store: Store, sql: str, format: str) -> None:
     else:
         texts = [position for position, field in enumerate(found.schema) if "string" in str(field.type)]
         print_table(names, (map(_short, row) for row in rows), texts)
+
+
+def _warn_of_incomparable(mismatches: Mapping[dt.date, Mismatch], sql: str, latest: dt.date) -> None:
+    windows = re.findall(r"(?i)pooled\s*\(\s*(\d*)", sql)
+    days = max((int(window) if window else inf for window in windows), default=0)
+    for line in describe_incomparable({date: m for date, m in mismatches.items() if (latest - date).days < days}):
+        stderr.print(printable(line))
 
 
 def _plain(value: object) -> object:

@@ -5,11 +5,16 @@ import json
 from collections import Counter, defaultdict
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from recspark.names import ALL, describe_slice
+from recspark.names import ALL, describe_slice, listing
+from recspark.nights.history import History
+from recspark.nights.night import published_nights
 from recspark.present import charts, formats
 from recspark.present.heatmap import heat_maps
+from recspark.present.notices import notices
 from recspark.present.snapshot import Row, Snapshot, where
 from recspark.publish.store import Store
 from recspark.publish.writer import publish_report
@@ -18,7 +23,7 @@ from recspark.storage.location import Location
 _TREND_DAYS = 60
 _HEAT_MAP_MODELS = 3
 _MOST_ROWS = 40
-_LONGEST_TEXT = 400
+_LONGEST_TEXT = 600
 _FEWEST_ROWS_PER_BIN = 20
 
 
@@ -28,7 +33,8 @@ def write_report(store: Store, date: dt.date) -> Location:
         loader=PackageLoader("recspark.present"), autoescape=True, undefined=StrictUndefined, finalize=_cut
     )
     templates.filters |= {
-        format.__name__: format for format in (formats.number, formats.percent, formats.count, formats.interval)
+        format.__name__: format
+        for format in (formats.number, formats.percent, formats.count, formats.interval, listing)
     }
     templates.filters["slice_name"] = lambda row: describe_slice(
         row["segment"], row["segment_value"], row["popularity_bucket"]
@@ -45,7 +51,10 @@ def write_report(store: Store, date: dt.date) -> Location:
         ranked=ranked,
         leaders=leaders,
         most_rows=_MOST_ROWS,
-        notices=[_without_user_id(row) if snapshot.names_users(row) else row for row in snapshot.notices],
+        notices=notices(_without_user_id(row) if snapshot.names_users(row) else row for row in snapshot.alarms),
+        tied=snapshot.tied,
+        explanations=snapshot.explanations,
+        changed=_changed_slices(snapshot),
         gates=Counter(snapshot.tables["checks"]["status"].to_pylist()),
         interval_chart=charts.intervals(ranked[:_MOST_ROWS]) if ranked else "",
         heat={
@@ -70,7 +79,16 @@ def _cut(value: object) -> object:
 
 
 def _without_user_id(check: Row) -> Row:
-    return check | {"message": f"{check['model']} failed {check['name']} for one user; see the checks table."}
+    subject = f"{check['model'] or 'The run'} {'failed' if check['status'] == 'fail' else 'raised'} {check['name']}"
+    return check | {"message": f"{subject} for one user; see the checks table."}
+
+
+def _changed_slices(snapshot: Snapshot) -> list[Row]:
+    """Those that added most to a model's error first."""
+    changes = snapshot.tables["changes"]
+    is_changed = pc.or_(pc.is_in(changes["verdict"], pa.array(["regressed", "improved"])), changes["drift"].is_valid())
+    rows = [row for row in changes.filter(is_changed).to_pylist() if not snapshot.names_users(row)]
+    return sorted(rows, key=lambda row: -(row["error_effect"] or 0))
 
 
 def _popularity(snapshot: Snapshot, leaders: list[str]) -> dict[str, Any]:
@@ -131,15 +149,20 @@ def _calibration(snapshot: Snapshot, leaders: list[str]) -> str:
 
 
 def _trend(store: Store, date: dt.date, leaders: list[str]) -> dict[str, Any]:
-    files = store.open(["metrics"], [day for day in store.dates() if 0 <= (date - day).days < _TREND_DAYS])
+    """Over the comparable dates. A model's line goes on into those of the models that it replaced."""
+    *earlier, tonight = published_nights(store, [day for day in store.dates() if 0 <= (date - day).days < _TREND_DAYS])
+    past = History(earlier).before(tonight)
     columns = ["model", "segment", "popularity_bucket", "rmse", "coverage"]
-    totals = {
-        day: {row["model"]: row for row in where(tables["metrics"].read(columns), segment=ALL, popularity_bucket=ALL)}
-        for day, tables in files.items()
-    }
+    totals: dict[dt.date, dict[str, Row]] = {}
+    for night in [*past.comparable, tonight]:
+        rows = {row["model"]: row for row in where(night.read("metrics", columns), segment=ALL, popularity_bucket=ALL)}
+        totals[night.date] = {model: rows[name] for model in leaders if (name := past.name_on(night, model))}
 
     def chart(column: str, title: str) -> str:
         series = [{day: rows[model][column] for day, rows in totals.items() if model in rows} for model in leaders]
         return charts.trend(series, sorted(totals), title, as_percent=column == "coverage")
 
-    return {"trend_charts": [chart("rmse", "RMSE"), chart("coverage", "Coverage")] if len(totals) > 1 else []}
+    return {
+        "trend_charts": [chart("rmse", "RMSE"), chart("coverage", "Coverage")] if len(totals) > 1 else [],
+        "incomparable_dates": len(earlier) - len(past.comparable),
+    }

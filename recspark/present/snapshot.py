@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recspark.names import ALL, COLD, cross_label, user_attributes
+from recspark.names import ALERTS, ALL, COLD, user_segments
 from recspark.publish.store import Store
 
 Row = dict[str, Any]
@@ -46,19 +46,35 @@ class Snapshot:
 
     def names_users(self, row: Row) -> bool:
         """Whether the row's segment value is a user id, or has one as a part."""
-        return any(f"/{name}/" in f"/{row['segment']}/" for name in self._user_attributes)
+        return row["segment"] in self._user_segments
 
     @cached_property
-    def _user_attributes(self) -> set[str]:
-        names = user_attributes(json.loads(self.run["config"]))
-        return names | {cross_label([name, ""])[:-1] for name in names}
+    def _user_segments(self) -> set[str]:
+        return user_segments(json.loads(self.run["config"]))
+
+    @property
+    def is_eventful(self) -> bool:
+        return any(row["status"] == "fail" or row["name"] in ALERTS for row in self.alarms)
+
+    @property
+    def tied(self) -> list[str]:
+        """The other models that the data can't tell from the best."""
+        return [row["model"] for row in self.leaderboard[1:] if row["tied_with_best"]]
+
+    @property
+    def explanations(self) -> dict[str, str]:
+        """Why each model's RMSE moved. Those with an alarm come first, and the others by rank."""
+        rows = {row["model"]: row["explanation"] for row in self.rows("changes", segment=ALL, popularity_bucket=ALL)}
+        alarmed = {row["model"] for row in self.alarms if row["status"] == "fail" or row["name"] in ALERTS}
+        models = sorted((row["model"] for row in self.leaderboard), key=lambda model: model not in alarmed)
+        return {model: rows[model] for model in models if rows.get(model)}
 
     @property
     def bucket_names(self) -> list[str]:
         return [*json.loads(self.run["bucket_cutoffs"]), COLD]
 
-    @property
-    def notices(self) -> list[Row]:
+    @cached_property
+    def alarms(self) -> list[Row]:
         """Failed checks, then findings."""
         return self.rows("checks", status="fail") + self.rows("checks", status="warn")
 

@@ -40,7 +40,10 @@ def ddl(root: Location, dialect: str, schema: str) -> str:
     base = f"file://{root.path}" if root.is_local else root.uri
     base = re.sub(r"^s3[an]:", "s3:", base) if dialect == "athena" else base
     statements = [f"CREATE SCHEMA IF NOT EXISTS {schema};"]
-    for table, spec in TABLES.items():
+    # A catalog refuses a folder that isn't there, so tables that an older output may lack go last or wait.
+    for table, spec in sorted(TABLES.items(), key=lambda entry: entry[1].since):
+        if root.is_local and (root / "runs").exists() and not (root / table).exists():
+            continue
         columns = [f"  {quote}{field.name}{quote} {types[field.type]}" for field in spec.schema]
         columns += [] if dialect == "athena" else ["  run_date date"]
         path = f"{base}/{table}"

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -42,7 +42,12 @@ class TableFile:
     def read(self, columns: list[str] | None = None) -> pa.Table:
         """In today's schema: columns that the file's format didn't have are null."""
         source = self.location.filesystem.open_input_file(self.location.path) if self.content is None else self.content
-        rows = pq.ParquetFile(source, metadata=self.metadata).read(columns, use_threads=False)
+        try:
+            rows = pq.ParquetFile(source, metadata=self.metadata).read(columns, use_threads=False)
+        except (OSError, pa.ArrowInvalid) as error:
+            if self.content is None and not re.search("thrift|ZSTD|[Cc]orrupt", str(error)):
+                raise  # the storage failed, not the file
+            raise InputError(f"{self.location} is damaged. Rerun that date, or delete it.") from None
         fields = [self.spec.schema.field(name) for name in columns or self.spec.schema.names]
         stored = set(rows.column_names)
         return pa.table({f.name: rows[f.name] if f.name in stored else pa.nulls(len(rows), f.type) for f in fields})
@@ -67,7 +72,9 @@ class Store:
 
     def dates(self) -> list[dt.date]:
         """The dates that have a `runs` row, oldest first."""
-        return sorted(self._sizes("runs"))
+        pattern = re.compile(rf"/run_date=(\d{{4}}-\d\d-\d\d)/{re.escape(FILE_NAME)}$")
+        matches = (pattern.search(info.path) for info in (self.root / "runs").list(recursive=True))
+        return sorted(dt.date.fromisoformat(match[1]) for match in matches if match)
 
     def latest(self) -> dt.date:
         if dates := self.dates():
@@ -77,66 +84,39 @@ class Store:
     def open(self, tables: Iterable[str], dates: Sequence[dt.date]) -> dict[dt.date, dict[str, TableFile]]:
         """These tables and `runs`, for each date on which they are all there and all from one run."""
         names = list(dict.fromkeys(["runs", *tables]))
-        sizes = {name: self._sizes(name, dates) for name in names}
-        wanted = [(name, date, sizes[name][date]) for date in dates for name in names if date in sizes[name]]
+        wanted = [(name, date) for date in dates for name in names]
         with ThreadPoolExecutor(1 if self.root.is_local else 16) as pool:
-            opened = list(pool.map(lambda entry: self._open(*entry), wanted))
-        found: dict[dt.date, dict[str, TableFile]] = {date: {} for date in dates}
-        for (name, date, _), file in zip(wanted, opened, strict=True):
-            if file:
-                found[date][name] = file
-        for date, files in found.items():
-            files |= self._newer_than_its_format(names, date, files["runs"]) if "runs" in files else {}
-        return {
-            date: files
-            for date, files in found.items()
-            if len(files) == len(names) and len({file.run_id for file in files.values()}) == 1
-        }
+            opened = dict(zip(wanted, pool.map(lambda entry: self._open(*entry), wanted), strict=True))
+        whole: dict[dt.date, dict[str, TableFile]] = {}
+        for date in dates:
+            if runs := opened["runs", date]:
+                files = {name: file for name in names if (file := _of_run(runs, name, opened[name, date]))}
+                whole |= {date: files} if len(files) == len(names) else {}
+        return whole
+
+    def open_beside(self, runs: TableFile, table: str, date: dt.date) -> TableFile:
+        """One more table of a date that is open. It is empty if it is gone, or if a rerun has replaced it since."""
+        return _of_run(runs, table, self._open(table, date)) or _empty(table, runs)
 
     def open_date(self, date: dt.date) -> dict[str, TableFile]:
         """Every table of one date, or a refusal."""
         if files := self.open(TABLES, [date]).get(date):
             return files
-        if any(self._sizes(name, [date]) for name in TABLES):
+        if any((self.folder(name, date) / FILE_NAME).exists() for name in TABLES):
             raise InputError(
                 f"The tables of {date} in {self.root} are incomplete or mixed from different runs. Rerun that date."
             )
         raise InputError(f"{date} is not published in {self.root}.")
 
-    def standards_for(self, date: dt.date, days: int) -> Iterator[list[dt.date]]:
-        """The passing dates among the `days` before `date`; then each passing date before those, latest first."""
-        before = [earlier for earlier in self.dates() if earlier < date]
-        recent = [earlier for earlier in before if (date - earlier).days <= days]
-        for candidates in [recent, *([older] for older in reversed(before) if older not in recent)]:
-            opened = self.open(["metrics"], candidates) if candidates else {}
-            if passed := [day for day, files in opened.items() if files["runs"].first("status") == "pass"]:
-                yield passed
-
-    def _newer_than_its_format(self, tables: list[str], date: dt.date, runs: TableFile) -> dict[str, TableFile]:
-        """Empty stand-ins for the tables that the date's format didn't have."""
-        stand_ins = {}
-        for spec in (TABLES[table] for table in tables):
-            if spec.since > 1 and spec.since > runs.first("format_version"):
-                content = encode(spec.schema.empty_table(), runs.run_id)
-                metadata = pq.read_metadata(pa.BufferReader(content))
-                stand_ins[spec.name] = TableFile(spec, self.folder(spec.name, date) / FILE_NAME, content, metadata)
-        return stand_ins
-
-    def _sizes(self, table: str, dates: Sequence[dt.date] | None = None) -> dict[dt.date, int]:
-        folder = self.folder(table, dates[0]) if dates and len(dates) == 1 else self.root / table
-        pattern = re.compile(rf"/run_date=(\d{{4}}-\d\d-\d\d)/{re.escape(FILE_NAME)}$")
-        matches = ((pattern.search(info.path), info.size) for info in folder.list(recursive=True))
-        return {dt.date.fromisoformat(match[1]): size for match, size in matches if match}
-
-    def _open(self, table: str, date: dt.date, size: int) -> TableFile | None:
-        """None if the file is damaged, which makes its date incomplete."""
+    def _open(self, table: str, date: dt.date) -> TableFile | None:
+        """None if the file is absent or damaged, which makes its date incomplete."""
         location = self.folder(table, date) / FILE_NAME
-        with location.filesystem.open_input_file(location.path) as stream:
-            content = stream.read_buffer() if size <= _LARGEST_FILE_TO_FETCH_WHOLE else None
-            try:
+        try:
+            with location.filesystem.open_input_file(location.path) as stream:
+                content = stream.read_buffer() if stream.size() <= _LARGEST_FILE_TO_FETCH_WHOLE else None
                 metadata = pq.read_metadata(stream if content is None else pa.BufferReader(content))
-            except pa.ArrowInvalid:
-                return None
+        except (FileNotFoundError, pa.ArrowInvalid):
+            return None
         file = TableFile(TABLES[table], location, content, metadata)
         if table == "runs" and (version := file.first("format_version")) > FORMAT_VERSION:
             raise InputError(
@@ -144,3 +124,15 @@ class Store:
                 "Upgrade recspark."
             )
         return file
+
+
+def _of_run(runs: TableFile, table: str, file: TableFile | None) -> TableFile | None:
+    """The file, if that run wrote it. A table that the run's format didn't have is there, and empty."""
+    if file and file.run_id == runs.run_id:
+        return file
+    return _empty(table, runs) if TABLES[table].since > runs.first("format_version") else None
+
+
+def _empty(table: str, runs: TableFile) -> TableFile:
+    content = encode(TABLES[table].schema.empty_table(), runs.run_id)
+    return TableFile(TABLES[table], runs.location, content, pq.read_metadata(pa.BufferReader(content)))

@@ -1,21 +1,21 @@
 """The published tables as DuckDB views, with the latest date and pooled windows ready-made."""
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from recspark.publish.store import Store, TableFile
-from recspark.tables import ADDITIVE, FORMULAS, TABLES
-
-if TYPE_CHECKING:
-    import pandas as pd
+from recspark.config.definition import Definition, Mismatch
+from recspark.publish.store import TableFile
+from recspark.tables import ADDITIVE, FLAG, FORMULAS, TABLES, TEXT
 
 Files = Mapping[dt.date, Mapping[str, TableFile]]
 
+_MISMATCHES = pa.schema({"date": pa.date32(), "whole": FLAG, "buckets": FLAG, "segments": pa.list_(TEXT)})
 _KEY = ", ".join(TABLES["metrics"].key)
 # A sum that one date lacks, as an older format does, would be divided by the weight of all dates.
 _SUMS = ", ".join(
@@ -25,7 +25,9 @@ _SUMS = ", ".join(
 _POOLED = f"""
     WITH recent AS (
         SELECT *, min(mean_rating) OVER (PARTITION BY {_KEY}) AS centre
-        FROM metrics WHERE run_date > (SELECT max(run_date) FROM metrics) - days::INTEGER),
+        FROM metrics WHERE run_date > (SELECT max(run_date) FROM metrics) - days::INTEGER AND NOT EXISTS (
+            FROM _mismatches WHERE date = run_date
+            AND (whole OR buckets AND popularity_bucket <> 'all' OR list_contains(segments, segment)))),
     sums AS (
         SELECT {_KEY}, min(run_date) AS first_date, max(run_date) AS last_date, count(*) AS n_dates,
             {_SUMS}, max(max_error) AS max_error,
@@ -40,21 +42,39 @@ _POOLED = f"""
 """
 
 
-def connect(files: Files, tables: Iterable[str]) -> duckdb.DuckDBPyConnection:
-    """Each table is a view with `run_date`, beside `latest_<table>`. `pooled(days)` pools the last days of metrics."""
+def connect(
+    files: Files, tables: Iterable[str], mismatches: Mapping[dt.date, Mismatch] | None = None
+) -> duckdb.DuckDBPyConnection:
+    """Each table is a view with `run_date`, beside `latest_<table>`.
+
+    Given the `incomparable_dates`, `pooled(days)` pools the last days of metrics without them.
+    """
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
     connection.execute("SET TimeZone = 'UTC'")
     for table in tables:
         connection.register(table, _dataset(files, table))
         connection.execute(f"CREATE TEMP VIEW latest_{table} AS FROM {table} WHERE run_date = '{max(files)}'")
-        if table == "metrics":
-            connection.execute(f"CREATE TEMP MACRO pooled(days) AS TABLE {_POOLED}")
+    if mismatches is not None:
+        rows = [
+            {"date": d, "whole": bool(m.settings), "buckets": m.buckets, "segments": m.segments}
+            for d, m in mismatches.items()
+        ]
+        connection.register("_mismatches", pa.Table.from_pylist(rows, _MISMATCHES))
+        connection.execute(f"CREATE TEMP MACRO pooled(days) AS TABLE {_POOLED}")
     return connection
 
 
-def pooled_metrics(store: Store, dates: Sequence[dt.date]) -> "pd.DataFrame":
-    with connect(store.open(["metrics"], dates), ["metrics"]) as connection:
-        return connection.sql(f"FROM pooled({(max(dates) - min(dates)).days + 1})").df()
+def incomparable_dates(files: Files) -> dict[dt.date, Mismatch]:
+    """How each date differs from the latest, or for a segment that it lacks, from the latest that has it."""
+    found, standard = {}, None
+    for date in sorted(files, reverse=True):
+        definition = Definition.of(json.loads(files[date]["runs"].first("config")), date)
+        standard = standard or definition
+        if mismatch := standard.mismatch(definition):
+            found[date] = mismatch
+        if standard.is_comparable_with(definition):
+            standard = replace(standard, segments=definition.segments | standard.segments)
+    return found
 
 
 def _dataset(files: Files, table: str) -> ds.Dataset:

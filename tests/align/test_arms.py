@@ -1,3 +1,5 @@
+import datetime as dt
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,3 +61,16 @@ def test_sparse_and_broken_models_are_no_arms(evaluate):
     result = evaluate(TRUTH, pd.concat([data.predict(TRUTH, model, ERROR)[rows] for model, rows in users.items()]))
     assert not result.models["is_arm"].any()
     assert set(totals(result)["n_truth"]) == {len(TRUTH)}
+
+
+@pytest.mark.slow
+def test_a_split_that_differs_from_earlier_nights_warns(run, tmp_path):
+    def warnings(days, users_in_a):
+        in_a = TRUTH["user_id"] < users_in_a
+        predictions = data.predict(TRUTH, np.where(in_a, "a", "b"), ERROR)
+        checks = run(data.DATE + dt.timedelta(days), output=tmp_path, truth=TRUTH, predictions=predictions).checks
+        return list(checks.query("name == 'split_changed'")["message"])
+
+    assert warnings(0, 300) == warnings(1, 315) == []
+    [warning] = warnings(2, 420)
+    assert "a 70.0% (was 51.2%)" in warning

@@ -29,6 +29,7 @@ def test_truth_without_cold_items_is_no_leak(evaluate):
 
 
 @pytest.mark.parametrize("truth", [{"data": TRUTH, **TIMED}, TRUTH], ids=["timed", "dated"])
+@pytest.mark.slow
 def test_times_tell_that_history_holds_part_of_truth(evaluate, truth):
     seconds = ROWS.assign(at=(ROWS["at"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds().astype(int))
     until_noon = seconds[ROWS["at"] < "2026-03-14 12:00"]

@@ -42,6 +42,8 @@ def test_all_problems_are_reported_together(tmp_path):
         ("keys: [userId]", "beyond user_id"),
         ("gates: [{metric: rmse}]", "give `min` or `max`"),
         ("gates: [{metric: rmse, against: baseline, max: 1}]", "max_increase"),
+        ("gates: [{metric: mae, against: expected}]", "takes `metric: rmse`"),
+        ("gates: [{metric: rmse, against: expected, max: 1}]", "no limit but"),
         ("gates: [{metric: user_rmse, segment: a, max: 1}]", "one value per model"),
     ],
 )

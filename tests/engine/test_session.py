@@ -44,6 +44,7 @@ def test_the_users_settings_win(spark):
         },
     ],
 )
+@pytest.mark.slow
 def test_settings_change_no_number(spark, evaluate, world, result, tmp_path, settings):
     with user_settings(spark, settings):
         data.assert_same_tables(evaluate(**data.write_world(world, tmp_path)), result)
@@ -55,6 +56,7 @@ def test_nothing_stays_cached_or_in_scratch(spark, evaluate, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_number_of_jobs_does_not_grow_with_the_segments(spark, evaluate, world, tmp_path):
     config = data.write_world(world, tmp_path)
     scheduler = spark.sparkContext._jsc.sc().dagScheduler()

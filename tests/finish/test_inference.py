@@ -49,6 +49,7 @@ def compare(rows, own, baseline):
     return comparisons_table(paired_differences(slices, 1).assign(model="m"), "baseline")
 
 
+@pytest.mark.simulation
 def test_equal_models_rarely_yield_a_winner():
     rng, overall, anywhere = np.random.default_rng(0), [], []
     for _ in range(300):

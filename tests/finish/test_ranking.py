@@ -68,7 +68,8 @@ def tied(rng, scales):
     return ranking(served)["tied_with_best"]
 
 
-@pytest.mark.parametrize("models", [2, pytest.param(50, marks=pytest.mark.simulation)])
+@pytest.mark.simulation
+@pytest.mark.parametrize("models", [2, 50])
 def test_the_truly_best_model_is_among_the_tied_on_95_nights_in_100(models):
     rng = np.random.default_rng(models)
     # The hardest case: its rivals are all but equal to it.

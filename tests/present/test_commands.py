@@ -31,6 +31,7 @@ def test_show_pools_sums_and_never_averages_rmses(cli, week, result):
     assert f"{pooled:.3f}" in cli("show", week.root, "--days", 3)[1]
 
 
+@pytest.mark.slow
 def test_pooled_dates_equal_one_evaluation_of_all_their_rows(cli, store, evaluate, world):
     is_first = world.truth["rating"] < 3
     for day, truth in enumerate([world.truth[is_first], world.truth[~is_first]]):

@@ -68,6 +68,7 @@ def test_the_first_screen_gives_the_verdict_the_best_model_and_the_findings(brow
         == f"als ranks first, and is off by {data.totals(result).loc['als', 'mae']:.2f} stars on average"
     )
     assert page.inner_text(".badge") == "Passed"
+    assert "Its lead is more than chance." in page.inner_text("header")
     assert page.locator(".notices li").first.bounding_box()["y"] < 800
     for section in ("models", "popularity", "calibration", "trend"):
         assert page.locator(f"#{section} svg").first.bounding_box()["height"] > 80

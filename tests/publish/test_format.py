@@ -3,6 +3,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -11,6 +12,7 @@ from recspark.publish.writer import check_writable, publish
 from recspark.result import to_arrow
 from recspark.tables import FORMAT_VERSION, TABLES
 from tests.data import DATE, as_new_run
+from tests.test_docs import PAGES, blocks
 
 # Written by recspark 0.1.0 from tests/data.py: its five ratings, and its world, which leaves no table empty.
 # Never regenerate them.
@@ -36,6 +38,57 @@ def test_format_version_1_opens_whole(cli, tmp_path, fixture, rmse, mae):
         assert len(rows) or fixture == VERSION_1
         expected = json.loads(json.dumps(stored.to_pylist(), default=str))
         assert [{name: row[name] for name in stored.column_names} for row in rows] == expected
+
+
+@pytest.fixture
+def both_versions(nightly):
+    """Format 1 on DATE, between two dates of format 2."""
+    shutil.copytree(VERSION_1_FULL, nightly.store.root.path)
+    for days in (1, -2):
+        nightly(days=days, models={"als": "als", "bias": "bias", "神经": "神经"})
+    return nightly.store.root.path
+
+
+def test_the_manuals_readers_open_a_folder_with_both_versions(both_versions, monkeypatch):
+    monkeypatch.chdir(Path(both_versions).parent)
+    [example] = blocks(PAGES["queries"].read_text(), "python")
+    for table, spec in TABLES.items():
+        rows = sum(pq.read_metadata(file).num_rows for file in Path(both_versions, table).rglob("*.parquet"))
+        found = {}
+        exec(example.replace("results/models", f"output/{table}"), found)
+        for frame in (found["with_duckdb"], found["with_pandas"], pd.read_parquet(f"output/{table}")):
+            assert (len(frame), list(frame.columns)) == (rows, [*spec.schema.names, "run_date"])
+
+
+@pytest.mark.jvm
+@pytest.mark.slow
+def test_registered_spark_tables_hold_both_versions(both_versions, cli, spark, tmp_path):
+    def register(output):
+        spark.sql("DROP SCHEMA IF EXISTS upgraded CASCADE")
+        for statement in cli("ddl", output, "--schema", "upgraded")[1].split(";")[:-1]:
+            spark.sql(statement)
+
+    try:
+        register(shutil.copytree(VERSION_1_FULL, tmp_path / "only version 1"))
+        assert spark.table("upgraded.models").count() == 3
+        register(both_versions)
+        register(both_versions)  # dropping the tables keeps their files
+        counts = spark.sql("SELECT count(*), count(tied_with_best), count(rank) FROM upgraded.models").first()
+        assert tuple(counts) == (9, 6, 9)
+        assert spark.table("upgraded.changes").select("run_date").distinct().count() == 2
+    finally:
+        spark.sql("DROP SCHEMA IF EXISTS upgraded CASCADE")
+
+
+def test_a_damaged_earlier_date_is_named_or_left_out(nightly):
+    nightly(2)
+    file = Path(nightly.store.folder("metrics", nightly.date).path, "part-0.parquet")
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-20])
+    assert nightly().changes["n_reference_dates"].max() == 1
+    file.write_bytes(whole[:4] + b"\xff" * 2_000 + whole[2_004:])
+    with pytest.raises(InputError, match=f"{file} is damaged"):
+        nightly()
 
 
 def test_a_misspelt_column_is_an_error(result):
