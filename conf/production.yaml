@@ -35,12 +35,15 @@ segments:
 # The model in production.
 baseline: als
 
+# A model that is absent fails the gates below until it is listed here.
+retired: [svd_v3]
+
 # Set to 0 if the tables must hold no user ids.
 worst_errors: 100
 
 gates:
   - {metric: n_truth, min: 100000} # catches a partly written partition
   - {metric: coverage, min: 0.98}
-  - {metric: rmse, max: 0.95}
+  - {metric: rmse, against: expected} # a regression or a drift in any slice, beyond the usual noise
+  - {metric: rmse, max: 0.95} # catches a rise too slow to show as drift
   - {metric: rmse, popularity_bucket: tail, against: baseline, max_increase: 0.02}
-  - {metric: rmse, against: previous, days: 7, max_increase: 0.02}

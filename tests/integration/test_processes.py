@@ -67,3 +67,7 @@ def test_the_demo_runs_from_a_wheel_and_tells_its_story(tmp_path):
     metrics = data.read_published(tmp_path / "recspark-demo/output").metrics.query("segment == 'all'")
     rmse = metrics.pivot(index="model", columns="popularity_bucket", values="rmse")
     assert rmse["all"].idxmin() == rmse["tail"].idxmax()
+    surge, release = done.stdout.partition("2026-03-13 passed")[2].split("2026-03-14: ")
+    assert "of ratings; the model itself is steady" in surge
+    assert "FAIL  neural regressed on device = tv:" in release
+    assert "16 date(s) published, of which 1 failed." in release
