@@ -28,7 +28,7 @@ def run_job(session: Session, job: Job, date: dt.date, progress: Progress) -> tu
     progress("Publishing")
     publish(store, date, result)
     try:
-        return result, write_report(store, date)
+        return result, write_report(store, date, history.nights)
     except Exception as error:  # the tables are safe, and they are what the exit code speaks of
         problem = redact(f"{type(error).__name__}: {error}", job.secrets)
         stderr.print(f"The tables are published, but the report failed ({problem}). Retry with `recspark report`.")

@@ -58,9 +58,8 @@ def _against_baseline(gate: Gate, rows: pd.DataFrame, evidence: Evidence) -> pd.
 
 
 def _against_previous(gate: Gate, rows: pd.DataFrame, evidence: Evidence) -> pd.DataFrame:
-    keys = slices_of(rows)
-    slices = SliceList.of([keys])
-    position, before = slices.find(keys), np.full(len(rows), np.nan)
+    slices, position = SliceList.with_positions(slices_of(rows))
+    before = np.full(len(rows), np.nan)
     error = rows["error"].to_numpy(float, copy=True)
     for model, standard in standards(gate, evidence.past, slices, list(rows["model"].unique())).items():
         own = (rows["model"] == model).to_numpy()

@@ -25,9 +25,15 @@ class SliceList:
     @classmethod
     def of(cls, tables: Sequence[pa.Table]) -> "SliceList":
         """The distinct slices of these tables' rows, in order of appearance."""
-        rows = pa.concat_tables([table.select(SLICE) for table in tables])
-        first = np.unique(_keys(rows).dictionary_encode().indices, return_index=True)[1]
-        return cls(rows.take(np.sort(first)).combine_chunks())
+        return cls.with_positions(pa.concat_tables([table.select(SLICE) for table in tables]))[0]
+
+    @classmethod
+    def with_positions(cls, rows: pa.Table) -> tuple["SliceList", Integers]:
+        """The rows' distinct slices, and each row's position among them."""
+        positions = np.asarray(_keys(rows).dictionary_encode().indices, np.int64)
+        # Arrow numbers values in order of appearance, so each new highest number is a slice's first row.
+        first = np.flatnonzero(np.diff(np.maximum.accumulate(positions), prepend=-1))
+        return cls(rows.select(SLICE).take(first).combine_chunks()), positions
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recspark.names import ALL, describe_slice, listing
 from recspark.nights.history import History
-from recspark.nights.night import published_nights
+from recspark.nights.night import Night, published_nights
 from recspark.present import charts, formats
 from recspark.present.heatmap import heat_maps
 from recspark.present.notices import notices
@@ -27,7 +28,8 @@ _LONGEST_TEXT = 600
 _FEWEST_ROWS_PER_BIN = 20
 
 
-def write_report(store: Store, date: dt.date) -> Location:
+def write_report(store: Store, date: dt.date, fetched: Sequence[Night] = ()) -> Location:
+    """`fetched` are earlier nights that need not be read again."""
     snapshot = Snapshot.read(store, date)
     templates = Environment(
         loader=PackageLoader("recspark.present"), autoescape=True, undefined=StrictUndefined, finalize=_cut
@@ -68,7 +70,7 @@ def write_report(store: Store, date: dt.date) -> Location:
         calibration_chart=_calibration(snapshot, leaders),
         **_popularity(snapshot, leaders),
         **_comparisons(snapshot),
-        **_trend(store, date, leaders),
+        **_trend(store, date, leaders, fetched),
     )
     return publish_report(store, date, html)
 
@@ -148,9 +150,12 @@ def _calibration(snapshot: Snapshot, leaders: list[str]) -> str:
     return charts.calibration(series, low, high)
 
 
-def _trend(store: Store, date: dt.date, leaders: list[str]) -> dict[str, Any]:
+def _trend(store: Store, date: dt.date, leaders: list[str], fetched: Sequence[Night]) -> dict[str, Any]:
     """Over the comparable dates. A model's line goes on into those of the models that it replaced."""
-    *earlier, tonight = published_nights(store, [day for day in store.dates() if 0 <= (date - day).days < _TREND_DAYS])
+    dates = [day for day in store.dates() if 0 <= (date - day).days < _TREND_DAYS]
+    nights = {night.date: night for night in fetched}
+    nights |= {night.date: night for night in published_nights(store, [day for day in dates if day not in nights])}
+    *earlier, tonight = (nights[day] for day in dates if day in nights)
     past = History(earlier).before(tonight)
     columns = ["model", "segment", "popularity_bucket", "rmse", "coverage"]
     totals: dict[dt.date, dict[str, Row]] = {}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from recspark.nights import night
+from tests import data
 from tests.check.test_gates import PREVIOUS
 from tests.nightly import checks, statuses
 
@@ -71,3 +73,11 @@ def test_the_default_baseline_stays_or_its_change_is_announced(nightly):
     nightly(models=BOTH | {"a_newcomer": "神经"}, baseline="trial")
     assert baseline(nightly(models=BOTH | {"a_newcomer": "神经"})) == "production"
     assert baseline(nightly(models={"v2": "bias", "trial": "als", "a_newcomer": "神经"})) == "v2"
+
+
+def test_nights_too_large_to_keep_whole_give_the_same_changes(nightly, monkeypatch):
+    models = {"als": "als", "bias": "bias", "神经": "神经"}
+    nightly(models=models, scale=1.1)
+    whole = nightly(models=models)
+    monkeypatch.setattr(night, "_MOST_CELLS_KEPT", 400)
+    data.assert_same_tables(nightly(models=models, days=0), whole, ["changes"])
