@@ -10,7 +10,7 @@ MISSING = "(missing)"
 COLD = "cold"
 USER_ACTIVITY = "user_activity"
 # The findings that tell of something that happened, where the others tell how things stand.
-ALERTS = {"regression", "drift", "traffic_shift", "missing_model", "baseline_changed", "split_changed"}
+ALERTS = {"regression", "drift", "traffic_shift", "missing_model", "baseline_changed", "split_changed", "arms_shrank"}
 
 
 def simplified(name: str) -> str:

@@ -155,7 +155,7 @@ _SPECS = [
             Columns(COUNT, "n_truth n_truth_invalid n_truth_duplicates n_truth_in_history"),
             Columns(REAL, "rating_min rating_max"),
             Columns(TEXT, "popularity_source bucket_cutoffs activity_cutoffs"),
-            Columns(REAL, "history_match users_match items_match history_overlap", since=2),
+            Columns(REAL, "history_match users_match items_match arms_match history_overlap", since=2),
         ],
     ),
 ]

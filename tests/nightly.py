@@ -42,7 +42,9 @@ class Nightly:
         tables["comparisons"] = compared[compared["model"] != baseline]
 
         run_id = uuid.uuid4().hex
-        run = self.result.runs.iloc[0].to_dict() | {"n_truth_in_history": None, "history_overlap": None}
+        run = self.result.runs.iloc[0].to_dict() | dict.fromkeys(
+            ["n_truth_in_history", "history_overlap", "arms_match"]
+        )
         run |= {"run_id": run_id, "config": json.dumps(job.as_stored), "baseline": baseline}
         return judged(
             {name: table.assign(run_id=run_id) for name, table in tables.items()}, run, job, self.date, history

@@ -10,9 +10,10 @@ from pyspark.sql import functions as F
 from recspark.aggregate import sums
 from recspark.aggregate.groupings import Axis, Cuboid
 from recspark.align.lookups import Lookup, integer_spelled_by
-from recspark.align.pivot import Aligned, double
+from recspark.align.pivot import NO_ARM, Aligned, double
 from recspark.read.table import stack
 
+IN_AN_ARM = "in_an_arm"
 _BYTES_PER_SLOT = 14 * 8
 _BYTES_PER_COLLECT = 256 * 1024**2
 
@@ -36,6 +37,9 @@ def cells(
     rows = rows.withColumn("scorers", F.expr(sums.scorers(aligned)))
     cell = ["block", "cuboid", "fold", *(axis.column for axis in axes)]
     markers = [lookup.marker for lookup in lookups]
+    if aligned.has_owners:
+        rows = rows.withColumn(IN_AN_ARM, F.when(~F.array_contains("owners", NO_ARM), True))
+        markers.append(IN_AN_ARM)
     row_sums = sums.named(sums.row_sums(aligned) | {marker: f"count({marker})" for marker in markers})
     cell_sums = sums.named(sums.cell_sums(aligned) | {marker: f"sum({marker})" for marker in markers})
 

@@ -97,8 +97,8 @@ def gather(
     leaked = None
     if history and popularity.latest is not None:
         leaked = overlap_by_time(inputs.truth, ratings, popularity.latest, date)
-    elif matches.get("history") == 1:
-        leaked = overlap_by_counts(aligned, popularity)
+    if not leaked and matches.get("history") == 1:
+        leaked = overlap_by_counts(aligned, popularity) or leaked
 
     per_model = pd.concat([blocks.per_model(part) for part in (by_user, by_item, overlap) if part is not None], axis=1)
     if overlap is None:
@@ -117,6 +117,7 @@ def gather(
         "history_match": matches.get("history"),
         "users_match": matches.get("users"),
         "items_match": matches.get("items"),
+        "arms_match": matches.get("arms"),
         "history_overlap": leaked,
     }
     cutoffs = popularity.cutoffs, activity.cutoffs if activity else None
@@ -160,9 +161,10 @@ def _popularity_in_truth(workspace: Workspace, inputs: Inputs, config: Evaluatio
 def _matches(inputs: Inputs, lookups: list[Lookup], cells: pd.DataFrame) -> dict[str, float]:
     """The share of truth's rows that each source of labels knows. None at all would look like a result."""
     # The cuboid with the fewest rows counts each once: others repeat a row for each element of an array.
-    sums = cells[cells["block"] == 0].groupby("cuboid")[["all_n", *(lookup.marker for lookup in lookups)]].sum()
+    counts = cells.columns.intersection(["all_n", cube.IN_AN_ARM, *(lookup.marker for lookup in lookups)])
+    sums = cells[cells["block"] == 0].groupby("cuboid")[counts].sum()
     rows = sums.loc[sums["all_n"].idxmin()]
-    shares = {}
+    shares = {"arms": float(rows[cube.IN_AN_ARM] / rows["all_n"])} if cube.IN_AN_ARM in rows else {}
     for lookup in lookups:
         # Holding out whole users is a common split, so history need not know any of them.
         if lookup.source is inputs.history and lookup.keys == ["user_id"]:

@@ -7,7 +7,7 @@ from itertools import combinations
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recspark.align.pivot import Aligned, position_of
+from recspark.align.pivot import NO_ARM, Aligned, position_of
 from recspark.read.inputs import Inputs
 from recspark.read.table import stack
 
@@ -59,7 +59,7 @@ def with_owners(aligned: Aligned, inputs: Inputs, experiment: Experiment) -> Ali
     failed_by = _models_by_user(failed.select("user_id", position_of(models).alias("model")), "failed_by")
 
     # A user for whom one arm gave only NaNs is that arm's, or skipping hard users would cost an arm nothing.
-    arms = F.expr("coalesce(scored_by, if(size(failed_by) = 1, failed_by, NULL), array(-1))")
+    arms = F.expr(f"coalesce(scored_by, if(size(failed_by) = 1, failed_by, NULL), array({NO_ARM}))")
     others = [F.lit(position) for position, model in enumerate(models) if model not in experiment.arms]
     rows = aligned.rows.join(scored_by, "user_id", "left").join(failed_by, "user_id", "left")
     rows = rows.withColumn("owners", F.concat(arms, F.array(*others)) if others else arms)

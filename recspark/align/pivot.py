@@ -10,6 +10,7 @@ from recspark.read.inputs import Inputs
 from recspark.read.table import stack
 
 TRUTH = -1
+NO_ARM = -1  # among a row's `owners`
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recspark.stats.arrays import Flags, Floats
-from recspark.stats.series import median, spread
+from recspark.stats.robust import median, spread
 
 _WILD_DEVIATIONS, _WILD_CHANGE = 5, 0.1
 

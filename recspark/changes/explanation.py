@@ -6,7 +6,7 @@ import numpy as np
 
 from recspark.changes.causes import causes
 from recspark.changes.effects import Mixture, effects
-from recspark.changes.measure import Change
+from recspark.changes.measure import LARGE_SHIFT, Change
 from recspark.stats.arrays import Floats, Integers
 
 _NOTABLE_PART = 0.25  # of the change
@@ -37,7 +37,9 @@ def explain(change: Change, position: int) -> str | None:
         effect = (own if at == position else change.effects.error[at]) * direction
         if not mix and effect < 0:
             return f"{start}, though {cause}."
-        error = f"{effect:.3f} because {cause}"
+        error = f"{effect:.3f} because {cause}" if effect >= 0.001 else f"at the usual mix of items, {cause}"
+    elif np.isfinite(dates := change.dates_at_level[position]) and not mix:
+        return f"{start} from the reference, but has held that level for {dates + 1:.0f} dates."
     elif change.is_unknown[position]:
         if not mix:
             return f"{start}; there are too few earlier dates to tell that from noise."
@@ -65,7 +67,7 @@ def _largest_mix(change: Change, position: int) -> _Mix | None:
     divisions = [np.flatnonzero(slices.has_bucket & (slices.parent == position))]
     if position == slices.total:
         is_value = slices.has_segment & ~slices.has_bucket
-        has_moved = change.is_shifted | (change.is_unknown[position] & (_shift(change) >= 2 * _NOTABLE_SHIFT))
+        has_moved = change.is_shifted | (_shift(change) >= LARGE_SHIFT)
         segments = sorted(set(slices.segment[is_value & has_moved]))
         divisions += [np.flatnonzero(is_value & slices.in_segments([segment])) for segment in segments]
     mixes = [mix for parts in divisions if (mix := _mix(change, position, parts))]

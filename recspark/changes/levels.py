@@ -8,7 +8,8 @@ from recspark.changes.effects import Reference
 from recspark.nights.history import Timeline
 from recspark.nights.slices import SliceList
 from recspark.stats.arrays import Flags, Floats, Integers
-from recspark.stats.series import FEWEST_NIGHTS, Series, median
+from recspark.stats.robust import median
+from recspark.stats.series import FEWEST_NIGHTS, Series
 
 LEAST_SWING = 0.003  # of the log RMSE, so a rise under about 1% is never an alarm
 _SMALLEST_MSE = 1e-24

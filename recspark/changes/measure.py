@@ -13,11 +13,12 @@ from recspark.nights.slices import SliceList
 from recspark.stats.arrays import Flags, Floats, Integers
 from recspark.stats.inference import q_values
 from recspark.stats.series import Series, creep, departure
+from recspark.stats.steps import levelled
 
 # False discovery rates. The tests err on the side of silence: docs/alerts.md has the rates that result.
 REGRESSION_RATE, DRIFT_RATE, TRAFFIC_RATE = 0.03, 0.02, 0.005
 SMALLEST_DRIFT = 0.01  # of the log RMSE
-SMALLEST_SHIFT = 0.03  # of a share
+SMALLEST_SHIFT, LARGE_SHIFT = 0.03, 0.1  # of a share. A large one counts whether or not it is news
 # How a rate is divided, so that thousands of small slices can't drown the few that most people look at.
 _SHARE_BY_DEPTH = np.array([0.15, 0.75, 0.1])  # overall; a bucket or a segment's value; both
 
@@ -45,6 +46,7 @@ class Change:
     effects: Effects
     adjusted_rmse: Floats  # at the reference's mix of buckets
     expected_rmse: Floats
+    dates_at_level: Floats  # since a lasting step; infinite where there was none
     weekly_rise: Floats  # of the log RMSE
     truth_share: Floats
     expected_truth_share: Floats
@@ -111,7 +113,7 @@ def _measure(nightly: Nightly, private_segments: set[str]) -> Change:
     is_bucket = slices.has_bucket & ~slices.has_segment
     parts.mix[total], parts.error[total] = parts.mix[is_bucket].sum(), parts.error[is_bucket].sum()
 
-    traffic = departure(traffic_levels(nightly))
+    traffic = departure(levelled(traffic_levels(nightly)))
     share, expected_share = nightly.share(nightly.n_truth)[-1], np.sin(traffic.expected) ** 2
     p_shift = np.where(slices.has_bucket ^ slices.has_segment, 2 * np.minimum(traffic.p_above, traffic.p_below), np.nan)
     is_shifted = (q_values(p_shift) < TRAFFIC_RATE) & (np.abs(share - expected_share) >= SMALLEST_SHIFT)
@@ -119,14 +121,16 @@ def _measure(nightly: Nightly, private_segments: set[str]) -> Change:
     is_shifted &= ~(slices.has_segment & (share > expected_share) & (now.share > 0) & np.isnan(nightly.rmse_high[-1]))
 
     levels = error_levels(nightly, before)
-    tonight, week = departure(levels), creep(levels)
+    accepted = levelled(levels)
+    tonight, week = departure(accepted), creep(accepted)
     odds = Odds(tonight.p_above, tonight.p_below, week.p_above)
     # More traffic from a hard country is no regression either, so an alarm must also hold without it.
-    for segment in sorted(set(slices.segment[is_shifted & slices.has_segment])):
+    has_moved = is_shifted | (np.abs(now.share - before.share) >= LARGE_SHIFT)
+    for segment in sorted(set(slices.segment[has_moved & slices.has_segment & ~slices.has_bucket])):
         is_inside = slices.in_segments([segment])
         if (values := is_inside & ~slices.has_bucket & (before.share > 0)).any():
             mix = mix_levels(nightly, before, values)[:, None] * ~is_inside
-            odds = _weakened(odds, replace(levels, values=levels.values - mix))
+            odds = _weakened(odds, levelled(replace(levels, values=levels.values - mix)))
 
     return Change(
         slices,
@@ -139,6 +143,7 @@ def _measure(nightly: Nightly, private_segments: set[str]) -> Change:
         effects=parts,
         adjusted_rmse=np.exp(levels.values[-1]),
         expected_rmse=np.exp(tonight.expected),
+        dates_at_level=np.broadcast_to(accepted.at_level, len(slices)),
         weekly_rise=week.rise,
         truth_share=share,
         expected_truth_share=expected_share,

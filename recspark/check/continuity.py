@@ -1,19 +1,11 @@
-"""Checks that tonight is the same job as on earlier dates: the same models, baseline, population and split."""
+"""Checks that tonight is the same job as on earlier dates: the same models, baseline and population."""
 
 from collections.abc import Iterator
 
-import numpy as np
-from scipy.special import ndtr
-
 from recspark.check.evidence import Evidence
 from recspark.check.outcome import Outcome
-from recspark.names import listing
 from recspark.nights.history import Past
-from recspark.nights.night import Night
-from recspark.stats.arrays import Floats
 from recspark.stats.series import FEWEST_NIGHTS
-
-SPLIT_DATES, SPLIT_P, SMALLEST_SPLIT_CHANGE = 7, 0.001, 0.005
 
 
 def missing_models(evidence: Evidence) -> Iterator[Outcome]:
@@ -23,8 +15,9 @@ def missing_models(evidence: Evidence) -> Iterator[Outcome]:
     failing = {row["model"] for row in notices if (row["name"], row["status"]) == ("missing_model", "fail")}
     for model in sorted({*past.roster.missing, *failing} - {*past.tonight.models, *config.retired}):
         was_baseline = config.baseline is None and model == past.roster.usual_baseline
+        was_needed = was_baseline or (config.baseline is None and model in failing and model not in past.roster.missing)
         is_gated = any(
-            gate.model in (None, model) or (was_baseline and gate.against == "baseline") for gate in config.gates
+            gate.model in (None, model) or (was_needed and gate.against == "baseline") for gate in config.gates
         )
         message = (
             f"{model}{', the baseline,' if was_baseline else ''} has no predictions tonight, though it had on earlier "
@@ -45,7 +38,6 @@ def continuity_findings(evidence: Evidence) -> Iterator[Outcome]:
         )
         yield Outcome("baseline_changed", "warn", evidence.baseline, message)
     yield from _redefinition(past)
-    yield from _split(evidence)
 
 
 def _redefinition(past: Past) -> Iterator[Outcome]:
@@ -56,39 +48,5 @@ def _redefinition(past: Past) -> Iterator[Outcome]:
                 f"Since {night.date} the config changed {mismatch.what}, so gates, alerts and trends don't compare "
                 f"{mismatch.affected} with dates like that one."
             )
-            yield Outcome("not_comparable", "warn", None, message)
+            yield Outcome("not_comparable", "warn", None, message, is_new=night is past.nights[-1])
             return
-
-
-def _split(evidence: Evidence) -> Iterator[Outcome]:
-    """A split that moves by itself is the usual sign of a broken assignment."""
-    past, models = evidence.past, evidence.tables["models"]
-    arms = sorted(models.loc[models["is_arm"], "model"])
-    nights = past.comparable[-SPLIT_DATES:] if arms else []
-    earlier = np.array([users for night in nights if (users := _arm_users(past, night, arms)) is not None])
-    if not earlier.size:
-        return
-    users = models.set_index("model").loc[arms, "n_users"].to_numpy(float)
-    share, usual = users / users.sum(), np.median(earlier / earlier.sum(axis=1, keepdims=True), axis=0)
-    error = np.sqrt(usual * (1 - usual) * (1 / users.sum() + np.pi / 2 / earlier.sum()))
-    moved = np.abs(share - usual)
-    if moved.max() >= SMALLEST_SPLIT_CHANGE and (2 * ndtr(-moved / error) * len(arms)).min() < SPLIT_P:
-        shares = [f"{arm} {now:.1%} (was {then:.1%})" for arm, now, then in zip(arms, share, usual, strict=True)]
-        message = (
-            f"The experiment's split of users differs from earlier dates': {listing(shares)}; unless that was meant, "
-            "the assignment or one arm's logging is broken, and the comparison with it."
-        )
-        yield Outcome("split_changed", "warn", None, message, float(moved.max()))
-
-
-def _arm_users(past: Past, night: Night, arms: list[str]) -> Floats | None:
-    """None unless they were all arms on that night too."""
-    rows = {row["model"]: row for row in night.read("models", None).to_pylist()}
-    found = [rows[name] for arm in arms if (name := past.name_on(night, arm)) in rows]
-    if len(found) < len(arms) or not all(row["n_users"] and row["is_arm"] is not False for row in found):
-        return None
-    # Format 1 didn't mark arms, but between them they scored each row once.
-    scored = sum(night.values(row["model"], "n")[night.slices.total] for row in found)
-    if found[0]["is_arm"] is None and scored > 1.05 * night.run["n_truth"]:
-        return None
-    return np.array([row["n_users"] for row in found], float)

@@ -91,14 +91,12 @@ def _judge(gate: Gate, row: Any) -> Outcome:
 def _context(gate: Gate, row: Any, failure: Outcome, evidence: Evidence) -> Iterator[str]:
     """Whether a failure may be noise, and why the error moved."""
     is_noise = abs(row.value if gate.against else row.value - failure.threshold) <= row.noise
-    why = None
     if gate.against != "baseline" and gate.metric in _EXPLAINED_METRICS and evidence.past.reference:
         change = evidence.changes[row.model]
         at = change.slices.position(row.segment, row.segment_value, row.popularity_bucket)
-        if gate.against and (change.is_regressed[at] or change.is_drifting[at]):
-            is_noise = False
-        why = None if is_noise else explain(change, at)
-        if why:
+        is_noise &= not (change.is_regressed[at] or change.is_drifting[at])
+        # A change that is noise needs no reason, but a value just past its limit may have come a long way.
+        if not (gate.against and is_noise) and (why := explain(change, at)):
             yield f"Against {change.n_dates[at]} earlier date(s), {why}"
     if is_noise:
-        yield f"{'That change' if gate.against else 'The gap'} is within the noise (±{row.noise:.2g})."
+        yield f"{'That change' if gate.against else 'The gap to the limit'} is within the noise (±{row.noise:.2g})."

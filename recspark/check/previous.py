@@ -9,7 +9,7 @@ from recspark.config.gates import Gate
 from recspark.nights.history import Past, Timeline
 from recspark.nights.slices import SliceList
 from recspark.stats.arrays import Flags, Floats
-from recspark.stats.series import spread
+from recspark.stats.robust import spread
 from recspark.tables import ADDITIVE, FORMULAS
 
 _FEWEST_DATES_FOR_A_SPREAD = 5

@@ -10,7 +10,7 @@ from recspark.check.outcome import Outcome
 from recspark.check.verdict import deciding_checks
 from recspark.config.job import Evaluation
 from recspark.config.slicing import segment_name
-from recspark.nights.history import History
+from recspark.nights.history import MOST_DATES_SEARCHED, History
 from recspark.nights.night import Night, published_nights
 from recspark.publish.store import Store
 
@@ -41,7 +41,7 @@ def backtest(store: Store, config: Evaluation) -> Iterator[Replay]:
 
         # Later dates must see this one as these gates would have left it.
         night.passed, night.notices = not replay.failures, list(map(vars, replay.failures))
-        earlier = [night, *reversed(history.nights)]
+        earlier = [night, *earlier[: max(len(history.nights), MOST_DATES_SEARCHED)]]
         yield replay
 
 

@@ -32,11 +32,16 @@ def _disagreement(compared: Any, own: Any, baseline: Any) -> Iterator[Outcome]:
     is_ahead = own.rank < baseline.rank
     if is_ahead != (compared.verdict == "better"):
         rows = "both" if compared.method == "paired" else "each"
+        reason = (
+            "an arm is ranked on its own users' ratings alone, and the other model on more"
+            if compared.method == "paired" and own.n_truth != baseline.n_truth
+            else f"the rank also counts the rows that they skipped ({1 - own.coverage:.1%} and "
+            f"{1 - baseline.coverage:.1%}), where the mean rating stands in"
+        )
         message = (
             f"{own.model} ranks {'above' if is_ahead else 'below'} {baseline.model} ({own.ranking_rmse:.3f} against "
             f"{baseline.ranking_rmse:.3f}) though it is {compared.verdict} on the rows that {rows} scored "
-            f"({compared.rmse_diff:+.3f}), because the rank also counts the rows that they skipped "
-            f"({1 - own.coverage:.1%} and {1 - baseline.coverage:.1%}), where the mean rating stands in."
+            f"({compared.rmse_diff:+.3f}), because {reason}."
         )
         yield Outcome("rank_disagrees", "warn", own.model, message, own.ranking_rmse - baseline.ranking_rmse)
 

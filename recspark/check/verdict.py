@@ -5,6 +5,7 @@ from dataclasses import replace
 from recspark.check.alerts import alerts
 from recspark.check.continuity import continuity_findings, missing_models
 from recspark.check.evidence import Evidence
+from recspark.check.experiment import changed_split, unassigned_users
 from recspark.check.findings import model_findings
 from recspark.check.gates import apply_gates
 from recspark.check.inputs import input_findings
@@ -21,7 +22,7 @@ _SEVERITY = ["fail", "warn", "skip", "pass"]
 def deciding_checks(evidence: Evidence) -> list[Outcome]:
     """Among them, every check that can fail a date."""
     findings = model_findings(evidence.tables["metrics"], evidence.tables["models"], evidence.past.tonight.run)
-    return [*missing_models(evidence), *apply_gates(evidence), *findings]
+    return [*missing_models(evidence), *unassigned_users(evidence), *apply_gates(evidence), *findings]
 
 
 def all_checks(evidence: Evidence) -> list[Outcome]:
@@ -29,6 +30,7 @@ def all_checks(evidence: Evidence) -> list[Outcome]:
     outcomes = [
         *alerts(evidence.changes),
         *continuity_findings(evidence),
+        *changed_split(evidence),
         *input_findings(past.tonight.run),
         *deciding_checks(evidence),
         *standing_findings(tables["metrics"], tables["models"], tables["comparisons"]),
@@ -37,7 +39,7 @@ def all_checks(evidence: Evidence) -> list[Outcome]:
 
 
 def _with_news(outcomes: list[Outcome], past: Past) -> list[Outcome]:
-    fresh = {at for at, outcome in enumerate(outcomes) if outcome.status in ("fail", "warn")}
+    fresh = {at for at, outcome in enumerate(outcomes) if outcome.status in ("fail", "warn") and outcome.is_new is None}
     notices = set(fresh)
     for age, night in enumerate(reversed(past.nights[-NEWS_DATES:])):
         if not fresh:

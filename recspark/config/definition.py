@@ -10,31 +10,28 @@ from recspark.config.dates import expand
 from recspark.names import USER_ACTIVITY, cross_label, listing, simplified
 
 _QUOTED_OR_NOT = re.compile(r"""('[^']*'|"[^"]*"|\{[^}]*\})|([^'"{]+)""")
-_DAY = re.compile(r"\b(?P<calendar>(?:19|20)\d\d-?\d\d-?\d\d)(?!\d)|\b(?P<epoch>[12]\d{9})(?:000)?\b")
+_TIME = re.compile(r"\b((?:19|20)\d\d-?\d\d-?\d\d(?!\d)|[12]\d{9}(?:000)?\b)")  # a date, or seconds since 1970
 
 
 @dataclass(frozen=True, eq=False)
-class Filter:
-    """A `where`. A scheduler may write each night's date into it, which still makes it the same filter."""
+class Sql:
+    """A `where` or an `expr`. A scheduler may write each night's date into it, which leaves it the same."""
 
     text: str
     date: dt.date
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Filter):
+        if not isinstance(other, Sql):
             return NotImplemented
-        return _plain(self.text) == _plain(other.text) or self._in_days_ago() == other._in_days_ago()
-
-    def _in_days_ago(self) -> str:
-        def days_ago(day: re.Match[str]) -> str:
-            try:
-                if day["epoch"]:
-                    return f"<{int(day['epoch']) / 86_400 - (self.date - dt.date(1970, 1, 1)).days:.5f}>"
-                return f"<{(dt.date.fromisoformat(day['calendar']) - self.date).days}>"
-            except ValueError:  # a number that only looks like a date
-                return day[0]
-
-        return _plain(_DAY.sub(days_ago, expand(self.text, self.date)))
+        if _plain(self.text) == _plain(other.text):
+            return True
+        own, others = (_TIME.split(expand(sql.text, sql.date)) for sql in (self, other))
+        times = zip(own[1::2], others[1::2], strict=True)
+        return (
+            _plain("0".join(own[::2])) == _plain("0".join(others[::2]))
+            and len(own) == len(others)
+            and all(a == b or _seconds(a) - _seconds(b) == (self.date - other.date).total_seconds() for a, b in times)
+        )
 
 
 @dataclass(frozen=True)
@@ -66,16 +63,16 @@ class Definition:
         """`config` is as in the `runs` table: plain data without defaults."""
         truth, history = config.get("truth", {}), config.get("history")
         population = {
-            "truth's `where`": Filter(truth.get("where", ""), date),
+            "truth's `where`": Sql(truth.get("where", ""), date),
             "the weights": _column(truth, "weight"),
             "`rating_scale`": config.get("rating_scale"),
             "`clip`": config.get("clip", False),
         }
-        counted = None if history is None else (Filter(history.get("where", ""), date), _column(history, "count"))
+        counted = None if history is None else (Sql(history.get("where", ""), date), _column(history, "count"))
 
         def meaning(part: Mapping[str, Any]) -> tuple[Any, ...]:
             source = counted if part == {"name": USER_ACTIVITY} else part.get("source")
-            return _plain(part.get("expr", part["name"])), part.get("bins"), source
+            return Sql(part.get("expr", part["name"]), date), part.get("bins"), source
 
         segments = {
             cross_label([part["name"] for part in parts]): list(map(meaning, parts))
@@ -96,6 +93,15 @@ class Definition:
 
 def _column(source: Mapping[str, Any], role: str) -> str:
     return simplified(source.get("columns", {}).get(role, ""))
+
+
+def _seconds(time: str) -> float:
+    if len(time) >= 10 and time.isdigit():
+        return int(time[:10])
+    try:
+        return dt.datetime.fromisoformat(time).replace(tzinfo=dt.UTC).timestamp()
+    except ValueError:  # a number that only looks like a date
+        return float("nan")
 
 
 def _plain(sql: str) -> str:

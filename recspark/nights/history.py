@@ -15,7 +15,7 @@ from recspark.publish.store import Store
 from recspark.stats.arrays import Flags, Floats, Integers
 
 REFERENCE_DATES = 28
-_MOST_DATES_SEARCHED = 60  # for those that are comparable
+MOST_DATES_SEARCHED = 60  # for those that are comparable
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class History:
                 continue
             if comparable >= REFERENCE_DATES and has_standard:
                 break
-            if len(nights) >= _MOST_DATES_SEARCHED and (has_standard or not is_comparable):
+            if len(nights) >= MOST_DATES_SEARCHED and (has_standard or not is_comparable):
                 break
         return cls(nights[::-1])
 

@@ -16,7 +16,7 @@ from recspark.nights.night import Night, published_nights
 from recspark.present import charts, formats
 from recspark.present.heatmap import heat_maps
 from recspark.present.notices import notices
-from recspark.present.snapshot import Row, Snapshot, where
+from recspark.present.snapshot import Row, Snapshot, bucket_shares, where
 from recspark.publish.store import Store
 from recspark.publish.writer import publish_report
 from recspark.storage.location import Location
@@ -94,10 +94,13 @@ def _changed_slices(snapshot: Snapshot) -> list[Row]:
 
 
 def _popularity(snapshot: Snapshot, leaders: list[str]) -> dict[str, Any]:
-    cells = {(row["model"], row["popularity_bucket"]): row for row in snapshot.rows("metrics", segment=ALL)}
-    baseline = snapshot.run["baseline"]
-    buckets = [name for name in snapshot.bucket_names if (baseline, name) in cells]
-    shares = [cells[baseline, name]["n_truth"] / snapshot.run["n_truth"] for name in buckets]
+    rows = snapshot.rows("metrics", segment=ALL)
+    cells = {(row["model"], row["popularity_bucket"]): row for row in rows}
+    buckets = [name for name in snapshot.bucket_names if name in {bucket for _, bucket in cells}]
+    models = [row["model"] for row in snapshot.leaderboard]
+    # An arm of an experiment may have no rows in a bucket.
+    cells = {(model, name): {"rmse": None, "coverage": None} for model in models for name in buckets} | cells
+    shares = bucket_shares(rows, buckets)
     return {
         "buckets": buckets,
         "bucket_cells": cells,

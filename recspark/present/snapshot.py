@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -83,3 +84,11 @@ def where(table: pa.Table, **wanted: str) -> list[Row]:
     for column, value in wanted.items():
         table = table.filter(pc.equal(table[column], value))
     return list(table.to_pylist())
+
+
+def bucket_shares(metrics: list[Row], buckets: list[str]) -> list[float | None]:
+    """Of the ratings, from rows without a segment. Over all models, since each arm of an experiment has only a part."""
+    ratings = Counter[str]()
+    for row in metrics:
+        ratings[row["popularity_bucket"]] += row["n_truth"]
+    return [ratings[bucket] / ratings[ALL] for bucket in buckets]

@@ -9,7 +9,7 @@ from recspark.config.definition import Mismatch
 from recspark.names import ALL, describe_slice, listing
 from recspark.present.formats import NOTHING, count, interval, number, percent
 from recspark.present.notices import Notice, notices
-from recspark.present.snapshot import Row, Snapshot
+from recspark.present.snapshot import Row, Snapshot, bucket_shares
 from recspark.present.terminal import print_table, say
 from recspark.progress import stderr
 from recspark.publish.store import Store
@@ -174,9 +174,7 @@ def _print_buckets(models: list[str], metrics: list[Row], snapshot: Snapshot) ->
         return cells[model, bucket][column] if (model, bucket) in cells else None
 
     rows = [[model, *(number(cell(model, bucket, "rmse")) for bucket in buckets)] for model in models]
-    shares = [
-        percent((cell(models[0], bucket, "n_truth") or 0) / cells[models[0], ALL]["n_truth"]) for bucket in buckets
-    ]
+    shares = map(percent, bucket_shares(metrics, buckets))
     say()
     print_table(["RMSE by popularity", *buckets], [*rows, ["(share of ratings)", *shares]])
 

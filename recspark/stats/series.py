@@ -9,11 +9,10 @@ import numpy as np
 from scipy.special import stdtr
 
 from recspark.stats.arrays import Floats, Integers
+from recspark.stats.robust import WILD, median, middle_values, spread
 
 FEWEST_NIGHTS = 14  # two of each weekday
 WEEK = 7
-_MAD_TO_DEVIATION = 1.4826
-_WILD = 3.5  # deviations
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Series:
     least_swing: float  # between nights: with enough rows, even a trivial change would be significant
     freedom: Floats | float = np.inf  # the most degrees of freedom that tonight's value has
     total: int | None = None  # the column that covers all the others
+    at_level: Floats | float = np.inf  # the earlier nights since a lasting step, which alone tell the level
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ def departure(series: Series) -> Departure:
     usual_noise = median(np.where(np.isfinite(earlier), series.noise[:-1], np.nan))
     # A few nights measure their own variance so roughly that only what clearly exceeds sampling counts as swing.
     swing = np.maximum(usual_variance - usual_noise * (1 + np.sqrt(2 / nights)), series.least_swing**2)
-    of_centre = np.pi / 2 * (usual_noise + swing) / nights
+    of_centre = np.pi / 2 * (usual_noise + swing) / np.minimum(nights, series.at_level)
 
     # Tonight must also stand out from its own weekday, by the middle value that one wild night can't have set.
     same_weekday = earlier[series.weekdays[:-1] == series.weekdays[-1]]
     low, high = middle_values(same_weekday)
-    chance = np.sqrt(usual_noise / np.isfinite(same_weekday).sum(axis=0))
+    alike = np.isfinite(same_weekday).sum(axis=0)
+    chance = np.where(alike > 1, np.sqrt(usual_noise / alike), np.nan)
     ceiling, floor = np.fmax(centre, low - chance), np.fmin(centre, high + chance)
     if (total := series.total) is not None:  # it shows a weekday's effect that noise hides in its parts
         ceiling = np.fmax(ceiling, centre + ceiling[total] - centre[total])
@@ -84,30 +85,10 @@ def creep(series: Series) -> Creep:
     variance = np.maximum(spread(weekly) ** 2 / 2, usual_noise + series.least_swing**2)
     deviation = np.sqrt(variance * (1 + np.pi / 2 * WEEK / np.isfinite(earlier).sum(axis=0)))
 
-    gaps[gaps > gaps[-1] + _WILD * deviation] = np.nan  # bad nights that are over
+    gaps[gaps > gaps[-1] + WILD * deviation] = np.nan  # bad nights that are over
     middle, nights = median(gaps), np.isfinite(gaps).sum(axis=0)
     rise = np.nansum(np.clip(gaps, middle - 2 * deviation, middle + 2 * deviation), axis=0) / nights
     is_testable = np.isfinite(series.values[:-1]).sum(axis=0) >= FEWEST_NIGHTS
     freedom = np.where(is_testable & np.isfinite(gaps[-1]), np.isfinite(weekly).sum(axis=0), np.nan)
     is_ongoing = (gaps[-1] > rise / 2) & (nights > WEEK / 2)
     return Creep(rise, stdtr(freedom, np.where(is_ongoing, -rise / deviation * np.sqrt(nights), np.inf)))
-
-
-def middle_values(values: Floats) -> tuple[Floats, Floats]:
-    """The two values of each column that its median lies between."""
-    in_order = np.sort(np.concatenate([values, np.full((1, values.shape[1]), np.nan)]), axis=0)  # NaN goes last
-    count, columns = (~np.isnan(values)).sum(axis=0), np.arange(values.shape[1])
-    return in_order[(count - 1) // 2, columns], in_order[count // 2, columns]
-
-
-def median(values: Floats) -> Floats:
-    """As np.nanmedian, which is many times slower and warns of empty columns."""
-    low, high = middle_values(values)
-    return (low + high) / 2
-
-
-def spread(values: Floats) -> Floats:
-    """The standard deviation of each column, without its wild values."""
-    distance = np.abs(values - median(values))
-    is_tame = distance <= _WILD * _MAD_TO_DEVIATION * median(distance)
-    return np.asarray(np.sqrt(np.where(is_tame, distance**2, 0).sum(axis=0) / np.maximum(is_tame.sum(axis=0) - 1, 1)))

@@ -74,3 +74,23 @@ def test_a_split_that_differs_from_earlier_nights_warns(run, tmp_path):
     assert warnings(0, 300) == warnings(1, 315) == []
     [warning] = warnings(2, 420)
     assert "a 70.0% (was 51.2%)" in warning
+
+
+def test_arms_that_lose_their_users_fail_a_coverage_gate(run, store):
+    """Only arm a has a cold item, so the report must do without that bucket for b."""
+    history = TRUTH[["item_id"]]
+    truth = TRUTH.assign(item_id=TRUTH["item_id"].where(TRUTH.index != IN_A.idxmax(), -1))
+    config = {
+        "output": store.root.uri,
+        "truth": truth,
+        "history": history,
+        "gates": [{"metric": "coverage", "min": 0.98}],
+    }
+    predictions = data.predict(truth, truth["side"], ERROR)
+    assert run(predictions=predictions, **config).passed
+    assert store.report(data.DATE).exists()
+
+    is_kept = truth["user_id"] % 5 == 0
+    result = run(data.DATE + dt.timedelta(1), predictions=predictions[is_kept], **config)
+    [failure] = result.checks.query("status == 'fail'").itertuples()
+    assert (failure.name, failure.value) == ("arms_shrank", pytest.approx(is_kept.mean()))

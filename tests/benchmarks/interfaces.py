@@ -1,6 +1,7 @@
 """Times recspark's other interfaces: `python -m tests.benchmarks.interfaces`."""
 
 import datetime as dt
+import json
 import os
 import subprocess
 import tempfile
@@ -19,6 +20,10 @@ from tests.benchmarks.workloads import WORKLOADS, Workload, generate
 from tests.integration.conftest import BIN, free_port, server
 
 POOLED = "SELECT model, rmse FROM pooled(365) WHERE segment = 'all' AND popularity_bucket = 'all'"
+GATES = [
+    {"metric": "rmse", "against": "expected"},
+    {"metric": "rmse", "against": "previous", "days": 7, "max_increase": 1},
+]
 
 
 def timed(name, action, repeats=3):
@@ -57,9 +62,14 @@ def warm_session(folder):
     return result
 
 
-def a_year(place, output, result):
-    for day in range(365):
+def a_year(place, output, result, folder):
+    for day in range(1, 366):
         data.publish_copy(Store(Location.of(output)), data.DATE - dt.timedelta(day), result)
+    config = sources(WORKLOADS["small"], folder / "small") | {"gates": GATES}
+    with open_session():
+        for name, path in (("warming up", f"{output}-0"), ("no earlier dates", f"{output}-0"), ("365", output)):
+            timed(f"{place}: run, {name}", lambda path=path: recspark.run(config | {"output": path}, data.DATE), 5)
+    command(f"{place}: backtest", "backtest", output, "--config", data.write(folder / "c.yaml", json.dumps(config)))
     command(f"{place}: show", "show", output)
     command(f"{place}: show --days 365", "show", output, "--days", "365")
     command(f"{place}: query, latest date", "query", output, "SELECT model, rank FROM latest_models")
@@ -72,11 +82,11 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder, port = Path(temporary), free_port()
         result = warm_session(folder)
-        a_year("disk", str(folder / "year"), result)
+        a_year("disk", str(folder / "year"), result, folder)
         os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{port}"
         with server(["moto_server", "-H", "127.0.0.1", "-p", str(port)], port, folder / "s3.log"):
             Location.of("s3://bucket?allow_bucket_creation=true").filesystem.create_dir("bucket")
-            a_year("S3", "s3://bucket/year", result)
+            a_year("S3", "s3://bucket/year", result, folder)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from recspark.changes.explanation import explain
+from recspark.changes.measure import measure_changes
 from recspark.check.alerts import alerts
+from recspark.nights.history import History
 from tests.changes.simulation import Nights
 
 
@@ -111,14 +113,32 @@ def test_one_wild_night_neither_blinds_nor_haunts_the_next(reference):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_lasting_change_alarms_for_a_week_and_stops_within_14_nights(seed):
+@pytest.mark.parametrize(("change", "dates"), [({"scale": 1.3}, 7), ({"web_scale": 1.4}, 21)], ids=str)
+def test_a_lasting_change_alarms_for_a_week_and_then_stops(seed, change, dates):
     nights = after_four_weeks(seed)
-    alarms = []
-    for _ in range(30):
-        change = nights.run(scale=1.2)["m"]
-        alarms.append((change.is_regressed | change.is_drifting)[change.slices.total])
+    alarms = [bool(names(nights.run(**change))) for _ in range(35)]
     assert all(alarms[:7])
-    assert not any(alarms[14:])
+    assert sum(alarms[dates:]) <= 2  # as on any healthy nights
+
+
+@pytest.mark.parametrize("since", [5, 9, 14, 20])
+def test_an_improvement_becomes_the_standard_and_hides_nothing(since):
+    nights = after_four_weeks(since)
+    nights.run(since, scale=0.85)
+    for relapse, named in (({"scale": 1}, "all"), ({"scale": 0.85, "web_scale": 1.5}, "web")):
+        first = next(alerts(nights.run(**relapse)))
+        assert (first.name, first.segment_value) == ("regression", named)
+        nights.published.pop()
+
+
+def test_a_wild_night_that_is_the_only_one_of_its_weekday_hides_nothing():
+    nights = Nights(0)
+    nights.run(8)
+    nights.run(scale=3)
+    nights.run(6)
+    tonight = nights.night(scale=1.4)
+    with_a_gap = [night for night in nights.published if (tonight.date - night.date).days != 14]
+    assert "regression" in names(measure_changes(History(with_a_gap).before(tonight)))
 
 
 def test_thirteen_dates_are_too_few():

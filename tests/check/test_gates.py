@@ -106,6 +106,13 @@ def test_a_fixed_limit_stays_literal_but_says_when_it_met_noise(nightly):
     assert not checks(nightly(scale=1.5, gates=[gate]), "g")["message"].str.contains("within the noise").any()
 
 
+def test_a_value_just_past_its_limit_says_how_it_got_there(nightly, result):
+    nightly(14)
+    limit = 1.19 * totals(result).loc["als", "rmse"]
+    message = checks(nightly(scale=1.2, gates=[{"metric": "rmse", "max": limit}]), "rmse")["message"].item()
+    assert ("because the model's own error went" in message, "noise" in message) == (True, False)
+
+
 def test_a_regression_is_published_and_then_fails(run, cli, tmp_path):
     config = {"output": tmp_path, "truth": TRUTH, "gates": [PREVIOUS]}
     first = run(DATE - dt.timedelta(1), predictions=PREDICTIONS, **config)

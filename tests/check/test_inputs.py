@@ -23,6 +23,11 @@ def test_counts_tell_that_history_holds_truth(evaluate):
     assert found(evaluate(TRUTH, PREDICTIONS, history=ROWS)) == {"leakage": 1}
 
 
+def test_counts_still_tell_where_the_times_do_not(evaluate):
+    a_day_late = ROWS.assign(at=ROWS["at"] - pd.Timedelta(days=1))
+    assert found(evaluate(TRUTH, PREDICTIONS, history={"data": a_day_late, **TIMED})) == {"leakage": 1}
+
+
 def test_truth_without_cold_items_is_no_leak(evaluate):
     warm = TRUTH[TRUTH["item_id"].isin(BEFORE["item_id"])]
     assert found(evaluate(warm, PREDICTIONS, history=BEFORE)) == {}

@@ -26,6 +26,8 @@ WEIGHTED = {"path": "t", "columns": {"weight": "w"}}
         ("dt >= '2026-01-01'", "dt >= '2026-01-01'", True),
         ("dt >= '2026-01-01'", "dt >= '2026-02-01'", False),
         ("dt = '2026-03-13' AND d = 20260313", "dt = '2026-03-14' AND d = 20260314", True),
+        ("dt = '2026-03-13' AND joined > '2025-01-01'", "dt = '2026-03-14' AND joined > '2025-01-01'", True),
+        ("dt = '2026-03-13' AND joined > '2025-01-01'", "dt = '2026-03-14' AND joined > '2025-06-01'", False),
         ("at >= 1773360000", "at >= 1773446400", True),
         ("id < 20269999", "id < 20269998", False),
     ],
@@ -80,3 +82,9 @@ def test_a_redefined_slice_starts_afresh_and_the_others_go_on(nightly, cli, chan
     sql = f"SELECT DISTINCT {is_redefined} AS redefined, n_dates FROM pooled(7) ORDER BY 1"
     pooled = json.loads(cli("query", nightly.store.root, sql, "--format", "json")[1])
     assert pooled == [{"redefined": False, "n_dates": 3}, {"redefined": True, "n_dates": 1}]
+
+
+def test_each_change_of_the_config_is_news_once(nightly):
+    nightly()
+    configs = [{"clip": True}, {"clip": True}, {"rating_scale": [0, 5]}]
+    assert [checks(nightly(**config), "not_comparable")["is_new"].item() for config in configs] == [True, False, True]

@@ -64,6 +64,14 @@ def test_a_warning_about_a_missing_model_expires_and_a_failure_does_not(nightly)
     assert statuses(nightly(2, gates=gates, models={"trial": "als"}), "missing_model") == {"production": "fail"}
 
 
+@pytest.mark.slow
+def test_a_missing_baseline_keeps_failing(nightly):
+    others = {"b": "als", "c": "神经"}
+    nightly(models=others | {"a": "bias"})
+    gates = [{"metric": "rmse", "model": "c", "against": "baseline", "max_increase": 9}]
+    assert statuses(nightly(31, models=others, gates=gates), "missing_model") == {"a": "fail"}
+
+
 def test_the_default_baseline_stays_or_its_change_is_announced(nightly):
     nightly(models=BOTH)
     joined = nightly(models=BOTH | {"a_newcomer": "神经"})
