@@ -145,11 +145,13 @@ def show(
 ) -> None:
     """Print the leaderboard, the popularity buckets and the findings."""
     from recspark.present.snapshot import Snapshot
-    from recspark.present.summary import print_pooled, print_summary
+    from recspark.present.summary import print_summary
 
     store = _store(output)
     snapshot = Snapshot.read(store, date or store.latest())
     if days > 1:
+        from recspark.present.pooled import print_pooled  # loads DuckDB
+
         print_pooled(store, snapshot, days)
     else:
         print_summary(snapshot)
@@ -183,8 +185,8 @@ def report(output: Output, date: PublishedDate = None) -> None:
 @app.command()
 def check(output: Output, date: Annotated[dt.date, _date("The date to judge.")]) -> None:
     """Exit with a date's verdict: 0 passed, 3 failed, 2 not published or mixed."""
+    from recspark.present.news import print_verdict
     from recspark.present.snapshot import Snapshot
-    from recspark.present.summary import print_verdict
 
     snapshot = Snapshot.read(_store(output), date)
     print_verdict(snapshot)

@@ -9,8 +9,9 @@ from recspark.engine.session import open_session, qualify_output
 from recspark.errors import InputError
 from recspark.job import run_job, secrets_masked
 from recspark.names import listing
+from recspark.present.news import print_briefly
 from recspark.present.snapshot import Snapshot
-from recspark.present.summary import print_briefly, print_summary
+from recspark.present.summary import print_summary
 from recspark.present.terminal import say
 from recspark.progress import Progress, on_stderr, stderr
 from recspark.publish.store import Store

@@ -8,6 +8,7 @@ import pandas as pd
 
 from recspark.aggregate import cube, entities, groupings
 from recspark.aggregate.histogram import PredictionBins, histogram
+from recspark.aggregate.matches import matched_shares
 from recspark.aggregate.overfit import overlap_with_history
 from recspark.aggregate.overlap import overlap_by_counts, overlap_by_time
 from recspark.aggregate.popularity import ACTIVITY, Buckets, item_buckets, user_buckets
@@ -16,7 +17,7 @@ from recspark.aggregate.worst import worst_errors
 from recspark.align.arms import Experiment, find_experiment, with_owners
 from recspark.align.blocks import Blocks
 from recspark.align.duplicates import resolve_duplicates
-from recspark.align.lookups import Lookup, entity_lookups, no_match, truth_lookups
+from recspark.align.lookups import entity_lookups, no_match, truth_lookups
 from recspark.align.pivot import TRUTH, Aligned, pivot, stacked_sources
 from recspark.align.survey import Ratings, survey_labels, survey_models, survey_ratings
 from recspark.config.job import Evaluation
@@ -93,7 +94,7 @@ def gather(
         lambda: entities.per_item(aligned),
         lambda: overlap_with_history(aligned, history) if history and config.overfit_check else None,
     )
-    matches = _matches(inputs, lookups, cells[0])
+    matches = matched_shares(inputs, lookups, cells[0])
     leaked = None
     if history and popularity.latest is not None:
         leaked = overlap_by_time(inputs.truth, ratings, popularity.latest, date)
@@ -156,20 +157,3 @@ def _popularity_in_truth(workspace: Workspace, inputs: Inputs, config: Evaluatio
     rows = aligned.rows.where("block = 0 AND rating IS NOT NULL")
     interactions = rows.selectExpr("item_id", "1 AS weight", "cast(NULL AS string) AS problem")
     return item_buckets(workspace, inputs.truth, interactions, config.popularity)
-
-
-def _matches(inputs: Inputs, lookups: list[Lookup], cells: pd.DataFrame) -> dict[str, float]:
-    """The share of truth's rows that each source of labels knows. None at all would look like a result."""
-    # The cuboid with the fewest rows counts each once: others repeat a row for each element of an array.
-    counts = cells.columns.intersection(["all_n", cube.IN_AN_ARM, *(lookup.marker for lookup in lookups)])
-    sums = cells[cells["block"] == 0].groupby("cuboid")[counts].sum()
-    rows = sums.loc[sums["all_n"].idxmin()]
-    shares = {"arms": float(rows[cube.IN_AN_ARM] / rows["all_n"])} if cube.IN_AN_ARM in rows else {}
-    for lookup in lookups:
-        # Holding out whole users is a common split, so history need not know any of them.
-        if lookup.source is inputs.history and lookup.keys == ["user_id"]:
-            continue
-        if not rows[lookup.marker]:
-            raise no_match(inputs.truth, [lookup.source], {key: inputs.keys[key] for key in lookup.keys})
-        shares[lookup.source.name] = float(rows[lookup.marker] / rows["all_n"])
-    return shares

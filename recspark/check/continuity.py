@@ -15,7 +15,8 @@ def missing_models(evidence: Evidence) -> Iterator[Outcome]:
     failing = {row["model"] for row in notices if (row["name"], row["status"]) == ("missing_model", "fail")}
     for model in sorted({*past.roster.missing, *failing} - {*past.tonight.models, *config.retired}):
         was_baseline = config.baseline is None and model == past.roster.usual_baseline
-        was_needed = was_baseline or (config.baseline is None and model in failing and model not in past.roster.missing)
+        # Once the roster has forgotten it, only last night's failure tells that it may have been.
+        was_needed = was_baseline or (config.baseline is None and model not in past.roster.missing)
         is_gated = any(
             gate.model in (None, model) or (was_needed and gate.against == "baseline") for gate in config.gates
         )
@@ -45,8 +46,8 @@ def _redefinition(past: Past) -> Iterator[Outcome]:
     for night in reversed(past.nights[-FEWEST_NIGHTS:]):
         if mismatch := past.tonight.definition.mismatch(night.definition):
             message = (
-                f"Since {night.date} the config changed {mismatch.what}, so gates, alerts and trends don't compare "
-                f"{mismatch.affected} with dates like that one."
+                f"The config changed {mismatch.what} after {night.date}, so gates, alerts and trends don't compare "
+                f"{mismatch.affected} across that change."
             )
             yield Outcome("not_comparable", "warn", None, message, is_new=night is past.nights[-1])
             return

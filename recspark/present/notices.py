@@ -30,8 +30,8 @@ def notices(checks: Iterable[Mapping[str, Any]]) -> list[Notice]:
 
     found: list[Notice] = []
     for (_, status, gate, _), rows in sorted(groups.items(), key=lambda group: (group[0][1], not group[0][3])):
-        # A finding that a failed gate has quoted is told already.
-        rows = [row for row in rows if not any(row["message"] in notice.message for notice in found)]
+        if status == "warn":  # a finding that a failed gate has quoted is told already
+            rows = [row for row in rows if not any(row["message"] in notice.message for notice in found)]
         is_gate = gate is not None or (status == "fail" and any(row["value"] is not None for row in rows))
         if len(rows) > (1 if is_gate else _MOST_OF_ONE_FINDING):
             found.append(Notice(status, any(row["is_new"] is not False for row in rows), _one_line(rows, is_gate)))

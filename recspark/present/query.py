@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from recspark.config.definition import Mismatch
 from recspark.errors import InputError
-from recspark.present.summary import describe_incomparable, warn_of_left_out
+from recspark.present.pooled import describe_incomparable, warn_of_left_out
 from recspark.present.terminal import print_table, printable
 from recspark.progress import stderr
 from recspark.publish.store import Store
