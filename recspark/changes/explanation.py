@@ -38,6 +38,8 @@ def explain(change: Change, position: int) -> str | None:
         if not mix and effect < 0:
             return f"{start}, though {cause}."
         error = f"{effect:.3f} because {cause}" if effect >= 0.001 else f"at the usual mix of items, {cause}"
+        if effect >= 0.001 and abs(rest := own * direction - effect) > max(_NOTABLE_PART * abs(moved), 0.001):
+            error += f", and {rest:.3f} from other rows"
     elif np.isfinite(dates := change.dates_at_level[position]) and not mix:
         return f"{start} from the reference, but has held that level for {dates + 1:.0f} dates."
     elif change.is_unknown[position]:

@@ -47,6 +47,7 @@ class Change:
     adjusted_rmse: Floats  # at the reference's mix of buckets
     expected_rmse: Floats
     dates_at_level: Floats  # since a lasting step; infinite where there was none
+    has_jumped: Flags
     weekly_rise: Floats  # of the log RMSE
     truth_share: Floats
     expected_truth_share: Floats
@@ -68,7 +69,8 @@ class Change:
 
     @cached_property
     def is_drifting(self) -> Flags:
-        return (self.odds.drift < DRIFT_RATE) & (self.weekly_rise >= SMALLEST_DRIFT)
+        has_risen = (self.odds.drift < DRIFT_RATE) & (self.weekly_rise >= SMALLEST_DRIFT)
+        return has_risen & ~(self.has_jumped & self.is_regressed)  # which tells a jump better
 
     @cached_property
     def is_unknown(self) -> Flags:
@@ -144,6 +146,7 @@ def _measure(nightly: Nightly, private_segments: set[str]) -> Change:
         adjusted_rmse=np.exp(levels.values[-1]),
         expected_rmse=np.exp(tonight.expected),
         dates_at_level=np.broadcast_to(accepted.at_level, len(slices)),
+        has_jumped=np.broadcast_to(accepted.has_jumped, len(slices)),
         weekly_rise=week.rise,
         truth_share=share,
         expected_truth_share=expected_share,

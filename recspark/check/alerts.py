@@ -12,11 +12,13 @@ from recspark.check.outcome import Outcome
 def alerts(changes: Mapping[str, Change]) -> Iterator[Outcome]:
     for model, change in changes.items():
         for at in causes(change):
-            evidence = describe_alarm(model, change, at), float(change.rise[at]), None, *change.slices.key(at)
+            where = change.slices.key(at)
             if change.is_regressed[at]:
-                yield Outcome("regression", "warn", model, *evidence)
-            else:
-                yield Outcome("drift", "warn", model, *evidence)
+                yield Outcome(
+                    "regression", "warn", model, _regression(model, change, at), change.rise[at], None, *where
+                )
+            if change.is_drifting[at]:
+                yield Outcome("drift", "warn", model, _drift(model, change, at), change.drift[at], None, *where)
     # Outside an experiment, all models have the same traffic.
     shifts = {shift.segment: shift for change in changes.values() for shift in _traffic_shifts(change)}
     yield from shifts.values()
@@ -24,12 +26,17 @@ def alerts(changes: Mapping[str, Change]) -> Iterator[Outcome]:
 
 def describe_alarm(model: str, change: Change, at: int) -> str:
     """For a slice that regressed or is drifting."""
-    if change.is_regressed[at]:
-        now, expected = change.adjusted_rmse[at], change.expected_rmse[at]
-        return (
-            f"{model} regressed on {change.describe(at)}: at the usual mix of items its RMSE is {now:.3f}, "
-            f"where {expected:.3f} was expected."
-        )
+    return (_regression if change.is_regressed[at] else _drift)(model, change, at)
+
+
+def _regression(model: str, change: Change, at: int) -> str:
+    return (
+        f"{model} regressed on {change.describe(at)}: at the usual mix of items its RMSE is "
+        f"{change.adjusted_rmse[at]:.3f}, where {change.expected_rmse[at]:.3f} was expected."
+    )
+
+
+def _drift(model: str, change: Change, at: int) -> str:
     return (
         f"{model} is drifting on {change.describe(at)}: over the last 7 dates its RMSE stood "
         f"{np.expm1(change.weekly_rise[at]):.1%} above the weeks before, at the usual mix of items."

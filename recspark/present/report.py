@@ -55,6 +55,7 @@ def write_report(store: Store, date: dt.date, fetched: Sequence[Night] = ()) -> 
         most_rows=_MOST_ROWS,
         notices=notices(_without_user_id(row) if snapshot.names_users(row) else row for row in snapshot.alarms),
         tied=snapshot.tied,
+        rank_note=snapshot.rank_note,
         explanations=snapshot.explanations,
         changed=_changed_slices(snapshot),
         gates=Counter(snapshot.tables["checks"]["status"].to_pylist()),

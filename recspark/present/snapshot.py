@@ -5,12 +5,14 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recspark.names import ALERTS, ALL, COLD, user_segments
+from recspark.names import ALERTS, ALL, COLD, listing, user_segments
+from recspark.present.formats import number
 from recspark.publish.store import Store
 
 Row = dict[str, Any]
@@ -61,6 +63,17 @@ class Snapshot:
     def tied(self) -> list[str]:
         """The other models that the data can't tell from the best."""
         return [row["model"] for row in self.leaderboard[1:] if row["tied_with_best"]]
+
+    @property
+    def rank_note(self) -> str:
+        """Why the ranks don't follow the RMSEs, if they don't."""
+        ranked = [row for row in self.leaderboard if row["rank"]]
+        if all(ahead["rmse"] <= behind["rmse"] * (1 + 1e-9) for ahead, behind in pairwise(ranked)):
+            return ""
+        if self.run["format_version"] == 1:
+            return "On this date, a model that scored fewer rows had to lead by more than skipping could gain."
+        scores = listing([f"{row['model']} {number(row['ranking_rmse'])}" for row in ranked], 8)
+        return f"Ranks count every rating, with the mean rating where a model has no prediction: {scores}."
 
     @property
     def explanations(self) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """The summary that `run` and `show` print."""
 
-from itertools import pairwise
-
 from recspark.names import ALL, describe_slice, listing
 from recspark.present.formats import NOTHING, count, interval, number, percent
 from recspark.present.news import print_news, print_standing_findings, print_status
@@ -40,10 +38,8 @@ def _print_ties(snapshot: Snapshot) -> None:
         say(f"Tied with the best, {best['model']}: {listing(snapshot.tied, 20)}. The data can't tell them apart.")
     elif best["tied_with_best"] and any(row["rank"] for row in others):
         say(f"{best['model']} is the best by more than chance: no model is tied with it.")
-    ranked = [row for row in snapshot.leaderboard if row["rank"] and row["tied_with_best"] is not None]
-    if any(ahead["rmse"] > behind["rmse"] * (1 + 1e-9) for ahead, behind in pairwise(ranked)):
-        scores = listing([f"{row['model']} {number(row['ranking_rmse'])}" for row in ranked], 8)
-        say(f"Ranks count every rating, with the mean rating where a model has no prediction: {scores}.")
+    if snapshot.rank_note:
+        say(snapshot.rank_note)
 
 
 def _standing(row: Row) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from recspark.stats.arrays import Floats, Integers
+from recspark.stats.arrays import Flags, Floats, Integers
 from recspark.stats.robust import WILD, median, middle_values, spread
 
 FEWEST_NIGHTS = 14  # two of each weekday
@@ -24,6 +24,7 @@ class Series:
     freedom: Floats | float = np.inf  # the most degrees of freedom that tonight's value has
     total: int | None = None  # the column that covers all the others
     at_level: Floats | float = np.inf  # the earlier nights since a lasting step, which alone tell the level
+    has_jumped: Flags | bool = False  # too recently for that to be the level
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,13 @@ def test_drift_is_caught_within_12_nights():
     assert max(caught) <= 12
 
 
+def test_a_slow_rise_is_drift_even_where_single_nights_show_it_and_a_jump_is_not():
+    quiet = {"users": 10_000, "rows_per_user": 2, "weekend": 1}
+    slow, sudden = after_four_weeks(0, **quiet), after_four_weeks(0, **quiet)
+    assert [names(slow.run(scale=1 + 0.018 * night)) for night in range(1, 11)][-1] == {"drift", "regression"}
+    assert all(names(sudden.run(scale=1.2)) == {"regression"} for _ in range(7))
+
+
 def test_a_rise_that_goes_on_keeps_alarming():
     nights = after_four_weeks(0)
     alarms = [bool(names(nights.run(scale=1 + 0.018 * night)) & {"drift", "regression"}) for night in range(1, 46)]
