@@ -38,6 +38,7 @@ def test_each_arm_is_judged_on_its_own_users(evaluate):
     assert (warning.name, "assigned at random" in warning.message, result.passed) == ("experiment", True, True)
 
 
+@pytest.mark.slow
 def test_arms_beside_models_that_score_everyone(evaluate):
     """With a few users in both arms, gaps and NaNs in one, and enough models for several blocks."""
     switched = data.predict(TRUTH, "b", ERROR)[TRUTH["user_id"] < 4]
@@ -76,6 +77,7 @@ def test_a_split_that_differs_from_earlier_nights_warns(run, tmp_path):
     assert "a 70.0% (was 51.2%)" in warning
 
 
+@pytest.mark.slow
 def test_arms_that_lose_their_users_fail_a_coverage_gate(run, store):
     """Only arm a has a cold item, so the report must do without that bucket for b."""
     history = TRUTH[["item_id"]]

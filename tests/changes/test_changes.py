@@ -39,6 +39,7 @@ def mse(rows):
     return np.average(rows["error"] ** 2, weights=rows["w"])
 
 
+@pytest.mark.slow
 def test_effects_follow_their_definition_and_add_up(run, store):
     earlier, tonight = [night(0, 0.03), night(1, 0.05)], night(2, 0.2, devices=("ios", "web"))
     for days, rows in enumerate([*earlier, tonight]):

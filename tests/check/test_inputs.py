@@ -23,6 +23,7 @@ def test_counts_tell_that_history_holds_truth(evaluate):
     assert found(evaluate(TRUTH, PREDICTIONS, history=ROWS)) == {"leakage": 1}
 
 
+@pytest.mark.slow
 def test_counts_still_tell_where_the_times_do_not(evaluate):
     a_day_late = ROWS.assign(at=ROWS["at"] - pd.Timedelta(days=1))
     assert found(evaluate(TRUTH, PREDICTIONS, history={"data": a_day_late, **TIMED})) == {"leakage": 1}

@@ -53,6 +53,7 @@ def test_a_finding_says_why_rank_and_verdict_disagree(result):
     assert f"skipped ({IS_TYPICAL.mean():.1%} and 0.0%)" in found["worse_but_skips_well"]
 
 
+@pytest.mark.slow
 def test_ties_in_a_sweep(evaluate):
     noise = np.random.default_rng(1).normal(0, 0.2, (12, len(TRUTH)))
     sweep = [data.predict(TRUTH, f"v{k:02}", (ERROR + noise[k]) * (1.1 if k < 9 else 1)) for k in range(12)]

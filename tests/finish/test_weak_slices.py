@@ -35,6 +35,7 @@ def test_two_weaknesses_are_both_found_the_costlier_first():
     assert found(0, "bucket == 2 or country == '3'")[:2] == [["all", "all", "tail"], ["country", "3", "all"]]
 
 
+@pytest.mark.simulation
 def test_clean_data_yields_none():
     assert sum(bool(found(seed, "fold < 0", users=500)) for seed in range(100)) <= 1  # the false discovery rate
 
