@@ -13,7 +13,7 @@ _OWN_PART = 0.6  # of its rise, that a slice must keep once the causes before it
 def causes(change: Change) -> list[int]:
     """Positions of slices, the main cause first. A broken device lifts every country too, and only it is named."""
     slices, share = change.slices, np.nan_to_num(change.now.share)
-    is_open = change.is_regressed | change.is_drifting
+    is_open = change.is_alarming.copy()
     rise = np.nan_to_num((1 + change.rise / change.expected_rmse) ** 2 - 1)  # of the MSE, as a share of it
     left, found = rise, list[int]()
     while is_open.any() and len(found) < MOST_CAUSES:

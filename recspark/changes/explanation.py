@@ -6,8 +6,8 @@ import numpy as np
 
 from recspark.changes.causes import causes
 from recspark.changes.effects import Mixture, effects
-from recspark.changes.measure import LARGE_SHIFT, Change
-from recspark.stats.arrays import Floats, Integers
+from recspark.changes.measure import Change
+from recspark.stats.arrays import Integers
 
 _NOTABLE_PART = 0.25  # of the change
 _NOTABLE_SHIFT = 0.05  # of a share, where no test has found a shift
@@ -69,9 +69,7 @@ def _largest_mix(change: Change, position: int) -> _Mix | None:
     divisions = [np.flatnonzero(slices.has_bucket & (slices.parent == position))]
     if position == slices.total:
         is_value = slices.has_segment & ~slices.has_bucket
-        has_moved = change.is_shifted | (_shift(change) >= LARGE_SHIFT)
-        segments = sorted(set(slices.segment[is_value & has_moved]))
-        divisions += [np.flatnonzero(is_value & slices.in_segments([segment])) for segment in segments]
+        divisions += [np.flatnonzero(is_value & slices.in_segments([segment])) for segment in change.moved_segments]
     mixes = [mix for parts in divisions if (mix := _mix(change, position, parts))]
     return max(mixes, key=lambda mix: abs(mix.effect), default=None)
 
@@ -88,10 +86,7 @@ def _mix(change: Change, whole: int, parts: Integers) -> _Mix | None:
     at = int(parts[main])
     name = f"{change.slices.bucket[at]} items" if change.slices.has_bucket[at] else change.describe(at)
     # A model that starts or stops scoring some rows changes its own mix, though the traffic stays.
-    is_traffic = abs(change.truth_share[at] - change.expected_truth_share[at]) > _shift(change)[at] / 2
+    scored_shift = abs(change.now.share[at] - change.before.share[at])
+    is_traffic = abs(change.truth_share[at] - change.expected_truth_share[at]) > scored_shift / 2
     shares = f"from {before.share[main]:.0%} to {now.share[main]:.0%}"
     return _Mix(float(mix.sum()), f"{name} went {shares} of {'ratings' if is_traffic else 'the ratings it scored'}")
-
-
-def _shift(change: Change) -> Floats:
-    return np.abs(change.now.share - change.before.share)

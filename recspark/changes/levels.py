@@ -1,6 +1,7 @@
 """The series that the alerts watch: each slice's error at the usual mix, and its share of the traffic."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Nightly:
         weekdays = np.array([night.date.weekday() for night in timeline.nights])
         return cls(timeline.slices, weekdays, timeline.measured(model), *(timeline.values(model, c) for c in columns))
 
-    @property
+    @cached_property
     def mse(self) -> Floats:
         return self.squared / self.weight
 

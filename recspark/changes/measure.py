@@ -52,6 +52,7 @@ class Change:
     truth_share: Floats
     expected_truth_share: Floats
     is_shifted: Flags
+    moved_segments: list[str]  # those with a value whose share shifted, or lies far from the reference's
     odds: Odds
 
     def describe(self, position: int) -> str:
@@ -71,6 +72,10 @@ class Change:
     def is_drifting(self) -> Flags:
         has_risen = (self.odds.drift < DRIFT_RATE) & (self.weekly_rise >= SMALLEST_DRIFT)
         return has_risen & ~(self.has_jumped & self.is_regressed)  # which tells a jump better
+
+    @cached_property
+    def is_alarming(self) -> Flags:
+        return self.is_regressed | self.is_drifting
 
     @cached_property
     def is_unknown(self) -> Flags:
@@ -128,7 +133,8 @@ def _measure(nightly: Nightly, private_segments: set[str]) -> Change:
     odds = Odds(tonight.p_above, tonight.p_below, week.p_above)
     # More traffic from a hard country is no regression either, so an alarm must also hold without it.
     has_moved = is_shifted | (np.abs(now.share - before.share) >= LARGE_SHIFT)
-    for segment in sorted(set(slices.segment[has_moved & slices.has_segment & ~slices.has_bucket])):
+    moved_segments = sorted(set(slices.segment[has_moved & slices.has_segment & ~slices.has_bucket]))
+    for segment in moved_segments:
         is_inside = slices.in_segments([segment])
         if (values := is_inside & ~slices.has_bucket & (before.share > 0)).any():
             mix = mix_levels(nightly, before, values)[:, None] * ~is_inside
@@ -151,6 +157,7 @@ def _measure(nightly: Nightly, private_segments: set[str]) -> Change:
         truth_share=share,
         expected_truth_share=expected_share,
         is_shifted=is_shifted,
+        moved_segments=moved_segments,
         odds=odds,
     )
 

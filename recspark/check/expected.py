@@ -19,7 +19,7 @@ from recspark.stats.series import FEWEST_NIGHTS
 def judge_expected(gate: Gate, model: str, rows: pa.Table, change: Change) -> Iterator[Outcome]:
     """An outcome for each of the gate's `rows` of one model. A failure is told at the slice that caused it."""
     slices = change.slices
-    is_alarm = (change.is_regressed | change.is_drifting) & (change.n_truth >= gate.min_rows)
+    is_alarm = change.is_alarming & (change.n_truth >= gate.min_rows)
     if gate.max_increase is not None:
         is_alarm &= change.rise > gate.max_increase
     if "segment" in gate.model_fields_set:
@@ -51,7 +51,6 @@ def _without_alarm(gate: Gate, model: str, change: Change, at: int) -> Outcome:
     if change.is_unknown[at]:
         message = f"{subject} has {change.n_dates[at]} of the {FEWEST_NIGHTS} comparable earlier dates that it needs."
         return Outcome(gate.check_name, "skip", model, message, None, gate.max_increase, *where)
-    is_excused = change.is_regressed[at] or change.is_drifting[at]
-    verdict = f"within the maximum of {gate.max_increase:g}" if is_excused else "which is no regression"
+    verdict = f"within the maximum of {gate.max_increase:g}" if change.is_alarming[at] else "which is no regression"
     message = f"{subject} differs from what was expected by {change.rise[at]:+.4g}, {verdict}."
     return Outcome(gate.check_name, "pass", model, message, change.rise[at], gate.max_increase, *where)

@@ -61,8 +61,8 @@ def _arm_users(past: Past, night: Night, arms: list[str]) -> Floats | None:
     found = [rows[name] for arm in arms if (name := past.name_on(night, arm)) in rows]
     if len(found) < len(arms) or not all(row["n_users"] and row["is_arm"] is not False for row in found):
         return None
-    # Format 1 didn't mark arms, but between them they scored each row once.
-    scored = sum(night.values(row["model"], "n")[night.slices.total] for row in found)
-    if found[0]["is_arm"] is None and scored > 1.05 * night.run["n_truth"]:
-        return None
+    if found[0]["is_arm"] is None:  # format 1 didn't mark arms, but between them they scored each row once
+        scored = sum(night.values(row["model"], "n")[night.slices.total] for row in found)
+        if scored > 1.05 * night.run["n_truth"]:
+            return None
     return np.array([row["n_users"] for row in found], float)

@@ -94,7 +94,7 @@ def _context(gate: Gate, row: Any, failure: Outcome, evidence: Evidence) -> Iter
     if gate.against != "baseline" and gate.metric in _EXPLAINED_METRICS and evidence.past.reference:
         change = evidence.changes[row.model]
         at = change.slices.position(row.segment, row.segment_value, row.popularity_bucket)
-        is_noise &= not (change.is_regressed[at] or change.is_drifting[at])
+        is_noise &= not change.is_alarming[at]
         # A change that is noise needs no reason, but a value just past its limit may have come a long way.
         if not (gate.against and is_noise) and (why := explain(change, at)):
             yield f"Against {change.n_dates[at]} earlier date(s), {why}"

@@ -15,8 +15,7 @@ class Roster:
     earlier_names: list[dict[str, str]]  # for each earlier night: tonight's model, and its name on that night
     replaced: dict[str, str]  # a model that is gone tonight, and the one that takes its place
     missing: list[str]  # expected, absent and not replaced
-    usual_baseline: str | None  # the default baseline, even while it is missing
-    last_baseline: str | None  # both under tonight's names
+    usual_baseline: str | None  # the default baseline under tonight's name, even while it is missing
 
     @classmethod
     def of(cls, nights: Sequence[Night], models: Collection[str]) -> "Roster":
@@ -29,18 +28,17 @@ class Roster:
             names = {model: predecessors.get(name, name) for model, name in names.items()}
             earlier_names.append(names)
 
-        usual = last = None
+        usual = None
         last_seen: dict[str, int] = {}
         for position, (night, replaced) in enumerate(zip(nights, successions[1:], strict=True)):
-            last = night.run["baseline"]
             is_standing_in = usual is not None and usual not in [*night.models, *night.config.get("retired", [])]
             if "baseline" not in night.config and not is_standing_in:
-                usual = last
-            usual, last = (replaced.get(name or "", name) for name in (usual, last))
+                usual = night.run["baseline"]
+            usual = replaced.get(usual or "", usual)
             last_seen |= dict.fromkeys(night.models, position)
             last_seen = {model: seen for model, seen in last_seen.items() if model not in replaced}
         expected = {model for model, seen in last_seen.items() if len(nights) - seen <= REMEMBERED_DATES}
-        return cls(earlier_names[::-1], successions[-1], sorted(expected - set(models)), usual, last)
+        return cls(earlier_names[::-1], successions[-1], sorted(expected - set(models)), usual)
 
 
 def _successions(nights: list[Collection[str]]) -> list[dict[str, str]]:
