@@ -46,7 +46,7 @@ def print_query(store: Store, sql: str, format: str) -> None:
         raise InputError(f"The query failed: {error}\nThe tables are {', '.join(TABLES)}.") from None
 
     names = found.column_names
-    rows = [[_plain(value) for value in row] for row in zip(*(column.to_pylist() for column in found), strict=True)]
+    rows = [[_plain(value) for value in row] for row in zip(*map(_values, found), strict=True)]
     if format == "json":
         if len(set(names)) < len(names):
             raise InputError("JSON needs distinct column names. Rename the repeated ones with AS.")
@@ -65,7 +65,20 @@ def _warn_of_incomparable(mismatches: Mapping[dt.date, Mismatch], sql: str, late
         stderr.print(printable(line))
 
 
+def _values(column: pa.ChunkedArray) -> list[object]:
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError):  # Python's dates have no infinity, and end at the year 9999
+        with duckdb.connect() as connection:
+            connection.execute("SET TimeZone = 'UTC'")
+            return [text for [text] in connection.from_arrow(pa.table({"x": column})).select("x::VARCHAR").fetchall()]
+
+
 def _plain(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple) and not isinstance(value, pa.MonthDayNano):
+        return list(map(_plain, value))
     if isinstance(value, Decimal):
         return int(value) if value == value.to_integral_value() else float(value)
     return None if isinstance(value, float) and not isfinite(value) else value

@@ -93,3 +93,9 @@ def test_ready_waits_for_files_and_markers(cli, tmp_path):
     assert (cli(*ready)[0], cli(*ready, "--marker", "_SUCCESS")[0]) == (0, 1)
     data.write(tmp_path / f"t/{DATE}/_SUCCESS", "")
     assert cli(*ready, "--marker", "_SUCCESS")[0] == 0
+
+
+def test_query_spells_what_json_and_python_have_no_value_for(cli, week):
+    sql = "SELECT 'infinity'::date AS d, ['nan'::double, 1] AS l, {'x': map([1], ['inf'::double])} AS s, 1.5 AS n"
+    code, out, _ = cli("query", week.root, sql, "--format", "json")
+    assert (code, json.loads(out)) == (0, [{"d": "infinity", "l": [None, 1], "s": {"x": [[1, None]]}, "n": 1.5}])
