@@ -7,10 +7,14 @@ import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    checkout = Path(__file__).resolve().parent.parent
+    checkout = Path(sys.argv[0]).resolve().parent.parent
     if (checkout / "recspark" / "__init__.py").exists():
         sys.path.insert(0, str(checkout))
 
     from recspark.cli import main
 
-    main(["run", *sys.argv[1:]])
+    try:
+        main(["run", *sys.argv[1:]])
+    except SystemExit as exit:
+        if exit.code:  # Databricks takes any exit for a failure
+            raise

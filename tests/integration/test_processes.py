@@ -71,3 +71,8 @@ def test_the_demo_runs_from_a_wheel_and_tells_its_story(tmp_path):
     assert "of ratings; the model itself is steady" in surge
     assert "FAIL  neural regressed on device = tv:" in release
     assert "16 date(s) published, of which 1 failed." in release
+
+
+def test_a_job_that_succeeds_does_not_exit_and_needs_no_file_name():
+    script = "import sys; sys.argv = ['jobs/evaluate.py', '--help']; exec(open(sys.argv[0]).read()); print('returned')"
+    assert call(sys.executable, "-c", script, cwd=PROJECT).stdout.endswith("returned\n")
