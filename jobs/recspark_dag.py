@@ -7,16 +7,25 @@ nor pyspark: it calls the `recspark` command, which lives in an environment of i
 import datetime as dt
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
 
 import yaml
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import DAG, Asset, BaseHook, CronTriggerTimetable, Param, get_current_context, task
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk import DAG, Asset, Connection, Param, get_current_context, task
 
-BAD_INPUT = 2
+try:
+    from airflow.sdk import CronTriggerTimetable
+    from airflow.sdk.exceptions import AirflowFailException
+except ImportError:  # before Airflow 3.2
+    from airflow.exceptions import AirflowFailException
+    from airflow.timetables.trigger import CronTriggerTimetable
+
+OUTAGE, BAD_INPUT = 1, 2
+# On Kubernetes, spark-submit itself exits 0, and the provider adds the code of the driver's pod.
+REFUSED = re.compile(rf"(Error code is:|spark exit code is:|container exited with code) {BAD_INPUT}\b")
 
 
 def setting(name: str, default: str) -> str:
@@ -40,11 +49,11 @@ def recspark(*arguments: str) -> int:
 
 class Evaluate(SparkSubmitOperator):  # type: ignore[misc]
     def execute(self, context: Any) -> None:
-        BaseHook.get_connection(CONNECTION)  # without one, the operator would silently submit to YARN
+        Connection.get(CONNECTION)  # without one, the operator would silently submit to YARN
         try:
             super().execute(context)
         except Exception as error:
-            if f"Error code is: {BAD_INPUT}." in str(error):
+            if REFUSED.search(str(error)):
                 raise AirflowFailException("recspark refused the config or the input; see the log above.") from None
             raise
 
@@ -71,13 +80,16 @@ with DAG(
     def wait_for_inputs(date: str) -> bool:
         code = recspark("ready", "--config", CONFIG, "--date", date, *(["--marker", MARKER] if MARKER else []))
         if code == BAD_INPUT:
-            raise AirflowFailException("recspark refused the config; see the log above.")
+            raise AirflowFailException("recspark refused the config or an input; see the log above.")
         return code == 0
 
-    @task(retries=0, outlets=[Asset(setting("ASSET", "recspark_metrics"))])
+    @task(outlets=[Asset(setting("ASSET", "recspark_metrics"))])
     def verdict(date: str) -> None:
         output = yaml.safe_load(Path(CONFIG).read_bytes())["output"]
-        if recspark("check", output, "--date", date):
+        code = recspark("check", output, "--date", date)
+        if code == OUTAGE:
+            raise RuntimeError("The tables could not be read; see the log above.")
+        if code:
             raise AirflowFailException(f"{date} did not pass; see the log above.")
 
     date = choose_date()

@@ -16,12 +16,17 @@ AIRFLOW = Path(os.environ.get("RECSPARK_TEST_AIRFLOW", PROJECT / ".venv-airflow"
 pytestmark = [pytest.mark.integration, pytest.mark.jvm]
 
 DRIVER = """
-import datetime, json, sys
-from airflow.models.asset import AssetEvent
+import airflow, datetime, json, subprocess, sys
+from airflow.models.asset import AssetActive, AssetEvent, AssetModel
 from airflow.utils.session import create_session
 from recspark_dag import dag
 
 assert "recspark" not in sys.modules
+if airflow.__version__.startswith("3.0."):  # there, only a scheduler activates assets
+    subprocess.run([sys.executable, "-m", "airflow", "dags", "reserialize"], check=True)
+    with create_session() as session:
+        for asset in session.query(AssetModel):
+            session.merge(AssetActive.for_asset(asset))
 run = dag.test(logical_date=datetime.datetime.fromisoformat(sys.argv[1]) if sys.argv[1] else None)
 with create_session() as session:
     events = session.query(AssetEvent).filter(AssetEvent.source_run_id == run.run_id).count()
@@ -38,6 +43,9 @@ def airflow(tmp_path_factory):
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
         "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", "host": "local[2]"}),
         "PYTHONPATH": str(PROJECT / "jobs"),
+        # As the manual sets it up: Airflow's environment is the active one.
+        "PATH": os.pathsep.join([str(AIRFLOW), str(BIN), os.environ["PATH"]]),
+        "PYSPARK_PYTHON": str(BIN / "python"),
         "RECSPARK_COMMAND": str(BIN / "recspark"),
         "RECSPARK_RETRY_SECONDS": "1",
     }
@@ -70,6 +78,19 @@ def test_a_failed_gate_reruns_nothing_and_emits_nothing(airflow, config):
 
 def test_bad_input_is_not_retried(airflow, config):
     assert airflow(config(segments=["no_such_column"]), "2026-03-17T03:00:00+00:00")["evaluate"] == ["failed", 1]
+
+
+def test_bad_input_is_not_retried_on_kubernetes(airflow, config, tmp_path):
+    submit = Path(
+        data.write(tmp_path / "spark-submit", "#!/bin/sh\necho '\t\t exit code: 2'")
+    )  # as Spark logs a pod's end
+    submit.chmod(0o755)
+    connection = {"conn_type": "spark", "host": "k8s://http://127.0.0.1:9", "extra": {"deploy-mode": "cluster"}}
+    variables = {
+        "PATH": f"{tmp_path}{os.pathsep}{AIRFLOW}{os.pathsep}{os.environ['PATH']}",
+        "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps(connection),
+    }
+    assert airflow(config(), "2026-03-18T03:00:00+00:00", **variables)["evaluate"] == ["failed", 1]
 
 
 def test_a_dateless_run_evaluates_yesterday(airflow, config, tmp_path):
