@@ -9,6 +9,14 @@ class InputError(Exception):
     """Bad config or input. Retrying won't help, and nothing was published."""
 
 
+class Unreachable(InputError):
+    """A path that the driver has no connector for, though Spark may."""
+
+
+class NotReady(InputError):
+    """A source whose files have not all arrived."""
+
+
 class RunError(Exception):
     """The machine, the cluster or the storage failed. A retry may succeed."""
 

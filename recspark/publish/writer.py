@@ -39,13 +39,20 @@ def check_writable(store: Store, date: dt.date) -> None:
         probed = Location.of(str(min(existing)))
     else:
         probed = store.root
-    probe = probed / f"_probe-{uuid.uuid4().hex}"
+    written, moved = (probed / f"_probe-{uuid.uuid4().hex}" for _ in range(2))
     try:
         try:
-            probe.write(b"recspark")
+            written.write(b"recspark")
+            written.filesystem.move(written.path, moved.path)
         finally:
             with suppress(OSError):
-                probe.delete()
+                written.delete()
+                moved.delete()
+    except NotImplementedError:
+        raise InputError(
+            f"output: files in {store.root} can't be moved, so a date can't be replaced safely. "
+            "On Azure, use an account with a hierarchical namespace."
+        ) from None
     except OSError as error:
         is_lasting = error.errno in _LASTING_ERRORS or _LASTING_STORE_ERRORS.search(str(error))
         raise (InputError if is_lasting else RunError)(f"output: can't write to {store.root}: {error}") from None
