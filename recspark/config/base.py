@@ -1,9 +1,10 @@
 """What all config sections share."""
 
 import os
+import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 
 class Section(BaseModel):
@@ -15,7 +16,13 @@ def _path_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _with_plain_spaces(sql: str) -> str:
+    """SQL that was copied from a web page has no-break ones. Those within quotes are meant."""
+    return re.sub(r"""('[^']*'|"[^"]*"|`[^`]*`)|\u00a0""", lambda found: found[1] or " ", sql)
+
+
 Text = Annotated[str, StringConstraints(min_length=1)]
+SqlText = Annotated[Text, AfterValidator(_with_plain_spaces)]
 PathText = Annotated[Text, BeforeValidator(_path_as_text)]
 
 

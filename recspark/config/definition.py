@@ -64,11 +64,11 @@ class Definition:
         truth, history = config.get("truth", {}), config.get("history")
         population = {
             "truth's `where`": Sql(truth.get("where", ""), date),
-            "the weights": _column(truth, "weight"),
+            "the weights": _column(config, truth, "weight"),
             "`rating_scale`": config.get("rating_scale"),
             "`clip`": config.get("clip", False),
         }
-        counted = None if history is None else (Sql(history.get("where", ""), date), _column(history, "count"))
+        counted = None if history is None else (Sql(history.get("where", ""), date), _column(config, history, "count"))
 
         def meaning(part: Mapping[str, Any]) -> tuple[Any, ...]:
             source = counted if part == {"name": USER_ACTIVITY} else part.get("source")
@@ -91,8 +91,8 @@ class Definition:
         return found if settings or found.buckets or segments else None
 
 
-def _column(source: Mapping[str, Any], role: str) -> str:
-    return simplified(source.get("columns", {}).get(role, ""))
+def _column(config: Mapping[str, Any], source: Mapping[str, Any], role: str) -> str:
+    return simplified((config.get("columns", {}) | source.get("columns", {})).get(role, ""))
 
 
 def _seconds(time: str) -> float:

@@ -1,5 +1,7 @@
 """The whole config."""
 
+import hashlib
+import json
 from collections import Counter
 from typing import Annotated, Any, Self
 
@@ -8,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from recspark.config.base import PathText, Section, Text, as_list, require
 from recspark.config.gates import Gate
 from recspark.config.slicing import Attribute, Popularity, Segment, segment_name
-from recspark.config.sources import History, Items, Predictions, Source, Truth, Users
+from recspark.config.sources import History, Items, KeyedSource, Predictions, Source, Truth, Users
 from recspark.names import simplified, user_segments
 from recspark.redaction import redact_config, secrets_in
 
@@ -21,6 +23,7 @@ class Evaluation(Section):
     history: History | None = None
     users: Users | None = None
     items: Items | None = None
+    columns: dict[str, Text] = {}
     keys: list[Text] = []
     rating_scale: tuple[float, float] | None = None
     clip: bool = False
@@ -66,6 +69,18 @@ class Evaluation(Section):
             for role in source.columns
             if role not in source.roles and not (role in self.keys and isinstance(source, Truth | Predictions))
         ]
+        roles = list(dict.fromkeys([*Truth.roles, *Predictions.roles, *History.roles, *self.keys]))
+        problems += [
+            f"columns: unknown role {role!r}; the roles are {', '.join(roles)}"
+            for role in self.columns
+            if role not in roles
+        ]
+        problems += [
+            f"{name}: `latest` needs `columns: {{timestamp: ...}}`"
+            for name, source in self.sources.items()
+            if isinstance(source, KeyedSource) and source.duplicates == "latest"
+            if "timestamp" not in self.columns | source.columns
+        ]
         if self.clip and not self.rating_scale:
             problems.append("clip: needs `rating_scale`")
         if self.overfit_check and not self.history:
@@ -85,6 +100,11 @@ class Evaluation(Section):
         optional = {"history": self.history, "users": self.users, "items": self.items}
         return {"truth": self.truth, **predictions, **{name: source for name, source in optional.items() if source}}
 
+    def shared_columns(self, source: Source) -> dict[str, str]:
+        """The top-level `columns` for those of the source's roles that it doesn't map itself."""
+        roles = [*source.roles, *(self.keys if isinstance(source, KeyedSource) else [])]
+        return {role: name for role, name in self.columns.items() if role in roles and role not in source.columns}
+
     @property
     def secrets(self) -> frozenset[str]:
         return frozenset(secrets_in(self.model_dump()))
@@ -92,7 +112,18 @@ class Evaluation(Section):
     @property
     def as_stored(self) -> dict[str, Any]:
         """For the `runs` table: plain data without defaults and secrets."""
-        return dict(redact_config(self.model_dump(mode="json", exclude_defaults=True), self.secrets))
+        return dict(redact_config(self.model_dump(mode="json", exclude_defaults=True)))
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells apart any two configs, even those that are stored alike."""
+        whole = json.dumps(self.model_dump(mode="json", exclude_defaults=True)).encode()
+        stored = json.dumps(self.as_stored).encode()
+        # A quick hash would let a reader of the tables try out passwords.
+        digest = (
+            hashlib.sha256(whole).digest() if whole == stored else hashlib.scrypt(whole, salt=stored, n=2**14, r=8, p=5)
+        )
+        return digest.hex()[:16]
 
     @property
     def days_looked_back(self) -> int:

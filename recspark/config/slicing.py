@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from recspark.config.base import Section, Text, as_list, require
+from recspark.config.base import Section, SqlText, Text, as_list, require
 from recspark.names import ALL, COLD, USER_ACTIVITY, cross_label
 
 
@@ -35,7 +35,7 @@ class Attribute(Section):
     """A column or an expression whose values label rows."""
 
     name: Text
-    expr: Text | None = None
+    expr: SqlText | None = None
     bins: list[float] = []
     source: Literal["truth", "users", "items"] | None = None
 

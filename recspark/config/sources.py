@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from recspark.config.base import PathText, Section, Text, require
+from recspark.config.base import PathText, Section, SqlText, Text, require
 from recspark.config.dates import expand
+from recspark.names import simplified
 
 
 class Source(Section):
@@ -19,7 +20,7 @@ class Source(Section):
     data: Any = Field(default=None, exclude=True, repr=False)
     format: Text | None = None
     options: dict[str, str] = Field(default={}, repr=False)
-    where: Text | None = None
+    where: SqlText | None = None
     columns: dict[str, Text] = {}
     names: list[Text] | None = None
     types: dict[str, Literal["string", "bigint", "double"]] = {}
@@ -59,6 +60,14 @@ class Source(Section):
         templated = {"path": self.path, "table": self.table, "where": self.where}
         return self.model_copy(update={key: expand(text, date) for key, text in templated.items() if text})
 
+    def option(self, *names: str) -> str | None:
+        """Its value under any of these names, in any letter case, as Spark takes it."""
+        found = (value for key, value in self.options.items() if key.lower() in map(str.lower, names))
+        return next((value.lower() if value.lower() in ("true", "false") else value for value in found), None)
+
+    def declared_type(self, column: str) -> str | None:
+        return next((kind for name, kind in self.types.items() if simplified(name) == simplified(column)), None)
+
     @property
     def origin(self) -> str:
         return self.path or self.table or self.format or "DataFrame"
@@ -67,11 +76,6 @@ class Source(Section):
 class KeyedSource(Source):
     duplicates: Literal["error", "latest", "mean"] | None = None
     timestamp_format: Text | None = None
-
-    @model_validator(mode="after")
-    def _latest_needs_timestamp(self) -> Self:
-        require(self.policy != "latest" or "timestamp" in self.columns, "`latest` needs `columns: {timestamp: ...}`")
-        return self
 
     @property
     def policy(self) -> str:

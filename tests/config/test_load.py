@@ -7,6 +7,7 @@ from recspark import InputError
 from recspark.config.dates import expand
 from recspark.config.job import Job
 from recspark.config.load import load_job, parse
+from recspark.names import user_segments
 from tests.data import write
 
 MINIMAL = "output: out\ntruth: t\npredictions: p\n"
@@ -39,6 +40,7 @@ def test_all_problems_are_reported_together(tmp_path):
         ("popularity: {by: count}", "minimum counts"),
         ("users: {path: u, columns: {rating: r}}", "unknown role 'rating'"),
         ("users: {path: u, table: u}", "either `path` or `table`"),
+        ("columns: {stars: r}", "unknown role 'stars'"),
         ("keys: [userId]", "beyond user_id"),
         ("gates: [{metric: rmse}]", "give `min` or `max`"),
         ("gates: [{metric: rmse, against: baseline, max: 1}]", "max_increase"),
@@ -59,12 +61,24 @@ def test_refusals(tmp_path, text, message):
         "users: {path: u, options: {password: hunter2 ]",
         "users: {path: 's3a://key:hunter2@bucket/u'}",
         "users: {path: u, password: hunter2}",
+        "users: {path: u, password:hunter2}",
+        *(f"users: {{path: u, options: {{password:{slip}hunter2}}}}" for slip in ("", " !", " !!", " *", " @", " a,")),
+        "users: {path: u, options: {password: !a!hunter2 x}}",
     ],
 )
 def test_config_errors_quote_no_password(tmp_path, text):
     with pytest.raises(InputError) as error:
         load(tmp_path, MINIMAL + text)
     assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text", ["keys: " + "[" * 1000 + "]" * 1000, "? [{a: [b]}]\n: c", "keys:\n\t- a", "keys: [\x00]"]
+)
+def test_hostile_yaml_gets_one_short_message(tmp_path, text):
+    with pytest.raises(InputError) as error:
+        load(tmp_path, MINIMAL + text)
+    assert len(str(error.value)) < 300
 
 
 def test_yaml_is_version_1_2(tmp_path):
@@ -77,6 +91,34 @@ def test_yaml_is_version_1_2(tmp_path):
 def test_a_flag_replaces_the_path_and_keeps_the_mapping(tmp_path):
     job = load(tmp_path, "output: o\ntruth: {table: t, columns: {item_id: movie}}\npredictions: p", truth="other")
     assert (job.truth.path, job.truth.table, job.truth.columns) == ("other", None, {"item_id": "movie"})
+
+
+def test_a_flag_may_name_the_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dt=2026-03-13").mkdir()
+    job = load(tmp_path, MINIMAL, predictions=["als=s3://b/dt={date}", "scores/dt=1", "dt={date}"])
+    found = [(source.model, source.path) for source in job.predictions]
+    assert found == [("als", "s3://b/dt={date}"), (None, "scores/dt=1"), (None, "dt={date}")]
+
+
+@pytest.mark.parametrize(
+    ("expr", "is_id"),
+    [
+        ("uid", True),
+        ("concat('u%', `User-ID`)", True),
+        ("lower(email)", True),
+        ("if(user_id IS NULL, 'anon', user_id)", True),
+        ("CASE WHEN country = 'US' THEN user_id END", True),
+        ("user_id % 100000", True),
+        ("pmod(hash(user_id), 10)", False),
+        ("if(abs(user_id) < 100, 'early', 'late')", False),
+        ("user_id % 2", False),
+        ("age", False),
+    ],
+)
+def test_which_segments_show_user_ids(expr, is_id):
+    config = {"columns": {"user_id": "email"}, "segments": [[{"name": "s", "expr": expr}]]}
+    assert user_segments(config) == ({"s"} if is_id else set())
 
 
 def test_a_cross_may_use_a_defined_segment(tmp_path):
