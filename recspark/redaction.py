@@ -12,7 +12,8 @@ _SECRET_IN_OPTION = re.compile(
     rf"(?:{_SECRET_WORD})\w*\s*=\s*(?P<secret>\{{[^}}]*\}}|\"[^\"]*\"|'[^']*'|[^&;,)\s]+)", re.IGNORECASE
 )
 # A connector may take a secret under any name, so only these options' values are ever stored.
-_PLAIN_OPTIONS = {"charset", "dbtable", "delimiter", "encoding", "escape", "header", "multiline", "quote", "sep"}
+_PLAIN_OPTIONS = {"charset", "comment", "delimiter", "encoding", "escape", "header", "multiline", "quote", "sep"}
+_URL_KEYS = ("output", "path", "scratch")
 _SECRETS_IN_URLS = [
     re.compile(r"://[^/\s:@]*:(?P<secret>[^\s]+)@"),
     re.compile(r"jdbc:oracle:\w+:[^/\s]+/(?P<secret>[^@\s]+)@"),
@@ -38,15 +39,26 @@ def secrets_in(config: Any, in_options: bool = False) -> Iterator[str]:
 def redact(text: str, secrets: frozenset[str] = frozenset()) -> str:
     """Mask the known secrets, and any that a URL in the text carries."""
     for secret in sorted(secrets | set(secrets_in(text)), key=len, reverse=True):
-        text = text.replace(secret, MASK)
+        # An option such as `partitionKey: id` is no reason to garble `user_id`.
+        text = (
+            re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text) if len(secret) < 6 else text.replace(secret, MASK)
+        )
     return text
 
 
-def redact_config(config: Any, secrets: frozenset[str]) -> Any:
-    if isinstance(config, dict):
-        if isinstance(options := config.get("options"), dict):
-            config = config | {"options": {k: v if k.lower() in _PLAIN_OPTIONS else MASK for k, v in options.items()}}
-        return {key: redact_config(value, secrets) for key, value in config.items()}
+def redact_config(config: Any) -> Any:
+    """Only options and URLs can hold secrets. Names and SQL stay whole, since they tell what a date measured."""
     if isinstance(config, list):
-        return [redact_config(value, secrets) for value in config]
-    return redact(config, secrets) if isinstance(config, str) else config
+        return [redact_config(value) for value in config]
+    if not isinstance(config, dict):
+        return config
+    stored = {key: redact_config(value) for key, value in config.items()}
+    stored |= {key: redact(url) for key in _URL_KEYS if isinstance(url := config.get(key), str)}
+    if isinstance(options := config.get("options"), dict):
+        stored["options"] = {name: value if _is_plain(name, value) else MASK for name, value in options.items()}
+    return stored
+
+
+def _is_plain(option: str, value: str) -> bool:
+    is_table_name = option.lower() == "dbtable" and re.fullmatch(r"[\w.]+", value)  # a subquery may hold anything
+    return bool(is_table_name) or option.lower() in _PLAIN_OPTIONS

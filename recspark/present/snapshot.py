@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from recspark.names import ALERTS, ALL, COLD, listing, user_segments
 from recspark.present.formats import number
 from recspark.publish.store import Store
+from recspark.redaction import MASK
 
 Row = dict[str, Any]
 
@@ -53,7 +54,13 @@ class Snapshot:
 
     @cached_property
     def _user_segments(self) -> set[str]:
-        return user_segments(json.loads(self.run["config"]))
+        config = self.run["config"]
+        if MASK in json.dumps(json.loads(config).get("segments")):  # format 1 masked names too, so any may be an id
+            return {
+                *self.tables["metrics"]["segment"].to_pylist(),
+                *self.tables["weak_slices"]["segment"].to_pylist(),
+            } - {ALL}
+        return user_segments(json.loads(config))
 
     @property
     def is_eventful(self) -> bool:
