@@ -13,6 +13,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.find_spark_home import _find_spark_home
 
+from recspark.engine.environment import environment
 from recspark.errors import InputError, RunError
 
 _CONTAINER_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
@@ -32,7 +33,7 @@ def launch_jvm(verbose: bool, is_small: bool) -> None:
             "Spark needs Java 17 or newer: install it (apt install openjdk-17-jre-headless, "
             "brew install openjdk@17) and check JAVA_HOME."
         )
-    with _environment(_launch_defaults(is_small)), nullcontext() if verbose else _hidden_stderr():
+    with environment(_launch_defaults(is_small)), nullcontext() if verbose else _hidden_stderr():
         SparkContext._ensure_initialized()
 
 
@@ -52,17 +53,6 @@ def _launch_defaults(is_small: bool) -> dict[str, str]:
 
 def _conf_folder() -> Path:
     return Path(os.environ.get("SPARK_CONF_DIR") or f"{_find_spark_home()}/conf")
-
-
-@contextmanager
-def _environment(defaults: dict[str, str]) -> Iterator[None]:
-    added = {key: value for key, value in defaults.items() if key not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for key in added:
-            del os.environ[key]
 
 
 @contextmanager

@@ -3,83 +3,91 @@
 import logging
 import os
 import re
-import tempfile
+import signal
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark import SparkConf
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
+from recspark.engine.environment import environment
 from recspark.engine.jvm import launch_jvm, user_configured_logging
 from recspark.engine.settings import LOCAL_SETTINGS, STARTUP_SETTINGS
 from recspark.errors import InputError
-from recspark.storage.location import local_path, scheme_of
 
 _CONNECT_RETRIES = 6
+_starting = threading.Lock()
+_calls_on_own_spark: list[SparkSession] = []
 
 
 @dataclass(frozen=True)
 class Session:
     spark: SparkSession
     engine: str = "spark"
-    scratch: str | None = None
     remote: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the engine runs on this machine alone, as this user."""
+        context = context_of(self.spark)
+        return self.engine == "sail" or (context is not None and is_local(context.master))
 
 
 @contextmanager
 def open_session(
     engine: str = "spark", remote: str | None = None, verbose: bool = False, is_small: bool = False
 ) -> Iterator[Session]:
-    """The caller's active session, left running, or else a new one that stops on exit."""
+    """The caller's session, left running, or else a new one that stops on exit."""
     if engine not in ("spark", "sail") or (remote and engine == "sail"):
         raise InputError("The engine is `spark` or `sail`, and only `spark` can be remote.")
-    with _quiet_python(verbose):
+    with _quiet_python(verbose), ExitStack() as stack:
         if engine == "sail":
-            with _embedded_sail() as session:
-                yield session
-        elif not remote and (active := SparkSession.getActiveSession()):
-            yield Session(active)
+            yield stack.enter_context(_embedded_sail())
+        elif remote := remote or (None if _running_session() else os.environ.get("SPARK_REMOTE")):
+            yield Session(stack.enter_context(_connected(remote)), remote=remote)
         else:
-            remote = remote or os.environ.get("SPARK_REMOTE")
-            spark = _connect(remote) if remote else _start_spark(verbose, is_small)
-            try:
-                yield Session(spark, remote=remote)
-            finally:
-                spark.stop()
+            yield Session(stack.enter_context(_shared_spark(verbose, is_small)))
 
 
 def is_local(master: str | None) -> bool:
     return bool(re.fullmatch(r"local(\[.*\])?", master or ""))
 
 
-def qualify(spark: SparkSession, path: str) -> str:
-    """The place that Spark takes `path` to mean: without a scheme, that is on `fs.defaultFS`."""
-    if scheme_of(path):
-        return path
-    context: Any = vars(spark).get("_sc")  # Spark Connect has none
-    hadoop = context._jsc.hadoopConfiguration() if context else None
-    default = hadoop.get("fs.defaultFS") if hadoop else spark.conf.get("spark.hadoop.fs.defaultFS", None)
-    if not default or scheme_of(default) == "file":
-        return local_path(path) or path
-    home = "" if path.startswith("/") else f"/user/{context.sparkUser() if context else os.environ.get('USER')}/"
-    return f"{default.rstrip('/')}{home}{path}"
+def context_of(spark: SparkSession) -> SparkContext | None:
+    """Spark Connect has none."""
+    return vars(spark).get("_sc")
 
 
-def qualify_output(session: Session, output: str) -> str:
-    """As `qualify`, but never a disk that vanishes with the driver or that the server can't see."""
-    qualified = qualify(session.spark, output)
-    far_server = session.remote and not re.match(r"sc://(localhost|127\.|\[::1\])", session.remote)
-    if not scheme_of(qualified) and (
-        far_server or session.spark.conf.get("spark.submit.deployMode", None) == "cluster"
-    ):
-        raise InputError(
-            f"output: {output} would be on the Spark driver's own disk. Give a URL such as s3://... or hdfs://..., "
-            "or file://... for a volume that is mounted and lasts."
-        )
-    return qualified
+def _running_session() -> SparkSession | None:
+    """A thread has no active session of its own, so the process's counts too."""
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return SparkSession.builder.getOrCreate() if SparkContext._active_spark_context else None
+
+
+@contextmanager
+def _shared_spark(verbose: bool, is_small: bool) -> Iterator[SparkSession]:
+    """A process has one Spark. If recspark started it, the last of its concurrent calls stops it."""
+    with _starting:
+        running = _running_session()
+        is_ours = running is None or bool(_calls_on_own_spark)
+        spark = _start_spark(verbose, is_small) if running is None else running
+        if is_ours:
+            _calls_on_own_spark.append(spark)
+    try:
+        yield spark
+    finally:
+        with _starting:
+            if is_ours:
+                _calls_on_own_spark.remove(spark)
+                if not _calls_on_own_spark:
+                    spark.stop()
 
 
 def _start_spark(verbose: bool, is_small: bool) -> SparkSession:
@@ -94,40 +102,50 @@ def _start_spark(verbose: bool, is_small: bool) -> SparkSession:
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-def _connect(url: str) -> SparkSession:
-    try:
-        spark = SparkSession.builder.remote(url).create()
-    except ImportError as error:
-        raise InputError(f"Spark Connect needs recspark's `connect` extra: {error}") from None
-    # The client's own policy waits ten minutes for a server that is down.
-    client: Any = spark.client
-    if hasattr(client, "set_retry_policies"):
-        from pyspark.sql.connect.client.retries import DefaultPolicy
+@contextmanager
+def _connected(url: str) -> Iterator[SparkSession]:
+    # PySpark sets this variable and never clears it, which would break Spark for the rest of the process.
+    with environment({"SPARK_CONNECT_MODE_ENABLED": "1"}):
+        try:
+            spark = SparkSession.builder.remote(url).create()
+        except ImportError as error:
+            raise InputError(f"Spark Connect needs recspark's `connect` extra: {error}") from None
+        # The client's own policy waits ten minutes for a server that is down.
+        client: Any = spark.client
+        if hasattr(client, "set_retry_policies"):
+            from pyspark.sql.connect.client.retries import DefaultPolicy
 
-        client.set_retry_policies([DefaultPolicy(max_retries=_CONNECT_RETRIES, max_backoff=5_000)])
-    return spark
+            client.set_retry_policies([DefaultPolicy(max_retries=_CONNECT_RETRIES, max_backoff=5_000)])
+        try:
+            yield spark
+        finally:
+            spark.stop()
 
 
 @contextmanager
 def _embedded_sail() -> Iterator[Session]:
-    os.environ.setdefault("RUST_LOG", "off")
     try:
         from pysail.spark import SparkConnectServer
     except ImportError:
         raise InputError("Sail is not installed. Install recspark with its `sail` extra.") from None
-    server = SparkConnectServer("127.0.0.1", 0)
-    server.start()
+    with environment({"RUST_LOG": "off"}):
+        server = SparkConnectServer("127.0.0.1", 0)
+        server.start()
     try:
         host, port = server.listening_address
-        spark = _connect(f"sc://{host}:{port}")
-        try:
+        with _connected(f"sc://{host}:{port}") as spark:
             spark.conf.set("spark.sql.session.timeZone", "UTC")
             spark.conf.set("spark.sql.shuffle.partitions", str(os.cpu_count()))
-            yield Session(spark, "sail", scratch=tempfile.gettempdir())  # Sail has no cache
-        finally:
-            spark.stop()
+            _reclaim_ctrl_c()
+            yield Session(spark, "sail")
     finally:
         server.stop()
+
+
+def _reclaim_ctrl_c() -> None:
+    """Sail would shut down on it, and leave the clean-up waiting for a server that is gone."""
+    if threading.current_thread() is threading.main_thread() and (handler := signal.getsignal(signal.SIGINT)):
+        signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

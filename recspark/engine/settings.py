@@ -1,5 +1,8 @@
 """recspark's Spark settings. Each applies only where the user and the cluster have made none."""
 
+from pyspark.errors import AnalysisException
+from pyspark.sql import SparkSession
+
 QUERY_SETTINGS = {
     # The same answers on every version and machine.
     "spark.sql.ansi.enabled": "true",
@@ -37,6 +40,14 @@ STARTUP_SETTINGS = {
 
 
 _ROWS_PER_PARTITION = 400_000
+
+
+def setting(spark: SparkSession, key: str) -> str | None:
+    """None if nobody has made it, or if the platform hides it, as Databricks serverless does most."""
+    try:
+        return spark.conf.get(key, None)
+    except AnalysisException:
+        return None
 
 
 def partitions_for(rows: int) -> int:

@@ -1,10 +1,15 @@
-from contextlib import contextmanager
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import pytest
+from pyspark.errors import AnalysisException
 
-from recspark import InputError
+from recspark import InputError, RunError
 from recspark.engine.failures import explained
-from recspark.engine.session import Session, qualify, qualify_output
+from recspark.engine.paths import locate_output, qualify
+from recspark.engine.session import Session, open_session
 from recspark.engine.workspace import open_workspace
 from tests import data
 from tests.data import PREDICTIONS, TRUTH
@@ -23,13 +28,13 @@ def user_settings(spark, settings):
             spark.conf.unset(key)
 
 
-def test_the_users_settings_win(spark):
+def test_the_users_settings_win(session, spark):
     settings = {
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.ansi.enabled": "false",
         "spark.sql.adaptive.enabled": "true",
     }
-    with user_settings(spark, settings), open_workspace(spark, None) as workspace:
+    with user_settings(spark, settings), open_workspace(session, None) as workspace:
         assert workspace.size_for(10) == 3
         assert {key: spark.conf.get(key) for key in settings} == settings
 
@@ -81,11 +86,50 @@ def test_a_path_without_a_scheme_is_on_sparks_default_filesystem(spark):
 
 def test_output_never_lands_on_a_distant_drivers_disk(spark):
     with pytest.raises(InputError, match="driver's own disk"):
-        qualify_output(Session(spark, remote="sc://spark.example"), "/results")
+        locate_output(Session(spark, remote="sc://spark.example"), "/results")
 
 
 def test_an_outage_is_not_blamed_on_the_input(spark):
     outage = "Encountered error while reading file: Corrupt stream: Connection reset"
-    with pytest.raises(Exception, match="Connection reset") as error, explained({}):
+    with pytest.raises(Exception, match="Connection reset") as error, explained():
         spark.sql(f"SELECT raise_error('{outage}')").collect()
     assert not isinstance(error.value, InputError)
+
+
+def test_output_never_lands_on_a_pods_disk(session, spark):
+    with user_settings(spark, {"spark.kubernetes.submitInDriver": "true"}):
+        assert locate_output(session, "file:///volume").path == "/volume"
+        with pytest.raises(InputError, match="driver's own disk"):
+            locate_output(session, "/results")
+
+
+def test_a_call_from_a_thread_leaves_the_callers_session_running(spark):
+    def call():
+        with open_session() as session:
+            return session.spark
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(call).result() is spark
+    assert spark.range(3).count() == 3
+
+
+def test_a_platform_may_hide_and_forbid_settings(spark, read_truth, monkeypatch):
+    def refuse(self, key, *_):
+        raise AnalysisException(f"[CONFIG_NOT_AVAILABLE] Configuration {key} is not available.")
+
+    monkeypatch.setattr(type(spark.conf), "get", refuse)
+    monkeypatch.setattr(type(spark.conf), "set", refuse)
+    assert len(read_truth({"data": spark.sql("SELECT 1 AS user_id, 2 AS item_id, 3 AS rating")})) == 1
+
+
+def test_a_database_that_drops_connections_is_an_outage(read_truth):
+    def hang_up():
+        with suppress(OSError):
+            while True:
+                listener.accept()[0].close()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=hang_up, daemon=True).start()
+        options = {"url": f"jdbc:hive2://127.0.0.1:{listener.getsockname()[1]}/db", "dbtable": "t"}
+        with pytest.raises(RunError, match="truth"):
+            read_truth({"format": "jdbc", "options": options | {"driver": "org.apache.hive.jdbc.HiveDriver"}})
