@@ -11,8 +11,8 @@ from itertools import combinations
 from math import prod
 
 from recspark.aggregate.popularity import BUCKET
+from recspark.bind.roles import Dimension
 from recspark.config.slicing import Attribute
-from recspark.read.roles import Dimension
 
 FOLDS = 64
 FEWER_FOLDS = 16

@@ -4,7 +4,7 @@ import pandas as pd
 
 from recspark.aggregate.cube import IN_AN_ARM
 from recspark.align.lookups import Lookup, no_match
-from recspark.read.inputs import Inputs
+from recspark.bind.inputs import Inputs
 
 
 def matched_shares(inputs: Inputs, lookups: list[Lookup], cells: pd.DataFrame) -> dict[str, float]:

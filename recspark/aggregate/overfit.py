@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from recspark.align.lookups import with_key_types
 from recspark.align.pivot import Aligned
-from recspark.read.binding import Input
+from recspark.bind.binding import Input
 
 _PAIR = ["user_id", "item_id"]
 

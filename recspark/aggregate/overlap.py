@@ -9,19 +9,18 @@ from recspark.aggregate.popularity import Buckets
 from recspark.align.lookups import with_key_types
 from recspark.align.pivot import Aligned
 from recspark.align.survey import Ratings
-from recspark.read.binding import Input
+from recspark.bind.binding import Input
 
 _CONVINCING_BITS = 10
-_LATEST_EPOCH_SECONDS = 10**11
+_EARLIEST_REAL_TIME = 10**17  # nanoseconds: 1973
 
 
-def overlap_by_time(truth: Input, ratings: Ratings, history_end: Decimal, date: dt.date) -> float:
+def overlap_by_time(truth: Input, ratings: Ratings, end: Decimal, date: dt.date) -> float:
     """The share of truth that is no later than history's last row. Without times, truth starts with the date."""
-    end = history_end / _units_per_second(history_end)
     if ratings.earliest is None:
-        return float(end >= dt.datetime.combine(date, dt.time(), dt.UTC).timestamp())
-    end *= _units_per_second(ratings.earliest)
-    if end < ratings.earliest:
+        return float(end >= dt.datetime.combine(date, dt.time(), dt.UTC).timestamp() * 1e9)
+    # A number such as 20260314 or a version says nothing about a real time.
+    if end < ratings.earliest or ratings.earliest < _EARLIEST_REAL_TIME < end:
         return 0
     return truth.frame.where(F.expr(f"recency <= cast('{end:f}' AS decimal(38,9))")).count() / ratings.rows
 
@@ -38,8 +37,3 @@ def overlap_by_counts(aligned: Aligned, popularity: Buckets) -> float | None:
         "count_if(count > total) AS above", "sum(if(count = total, log2(1 + count), 0)) AS bits"
     ).collect()
     return 1 if not found.above and (found.bits or 0) >= _CONVINCING_BITS else None
-
-
-def _units_per_second(time: Decimal) -> int:
-    """One source may count seconds since 1970, and the other milliseconds or nanoseconds."""
-    return next((units for units in (1, 10**3, 10**6) if abs(time) < units * _LATEST_EPOCH_SECONDS), 10**9)

@@ -10,9 +10,9 @@ from recspark.aggregate.sums import named
 from recspark.align.lookups import Lookup
 from recspark.align.pivot import double
 from recspark.align.survey import nothing_in
+from recspark.bind.binding import Input
 from recspark.config.slicing import Popularity
 from recspark.engine.workspace import Workspace
-from recspark.read.binding import Input
 
 BUCKET = "bucket"
 ACTIVITY = Popularity(buckets={"heavy": 0.33, "regular": 0.8, "light": 1})

@@ -9,8 +9,8 @@ from recspark.aggregate.cube import labelled
 from recspark.align.limits import MAX_SLICES, check_slices
 from recspark.align.lookups import Lookup
 from recspark.align.pivot import valid_rows
+from recspark.bind.inputs import Inputs
 from recspark.config.slicing import Attribute, segment_name
-from recspark.read.inputs import Inputs
 from recspark.read.table import stack
 
 _FEWEST_SLICES_PER_VALUE = 2  # over all buckets, and in one of them

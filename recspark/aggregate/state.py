@@ -20,11 +20,11 @@ from recspark.align.duplicates import resolve_duplicates
 from recspark.align.lookups import entity_lookups, no_match, truth_lookups
 from recspark.align.pivot import TRUTH, Aligned, pivot, stacked_sources
 from recspark.align.survey import Ratings, survey_labels, survey_models, survey_ratings
+from recspark.bind.inputs import Inputs
 from recspark.config.job import Evaluation
 from recspark.engine.workspace import Workspace, together
 from recspark.errors import RunError
 from recspark.progress import Progress
-from recspark.read.inputs import Inputs
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.align.pivot import NO_ARM, Aligned, position_of
-from recspark.read.inputs import Inputs
+from recspark.bind.inputs import Inputs
 from recspark.read.table import stack
 
 MOST_SHARED = 0.05  # of the smaller model's users: in a real experiment, a few switch arms

@@ -6,11 +6,11 @@ from pyspark.sql import DataFrame, Row, Window
 from pyspark.sql import functions as F
 
 from recspark.align.pivot import TRUTH, Aligned, pivot, stacked_sources
+from recspark.bind.binding import Input
+from recspark.bind.inputs import Inputs
+from recspark.bind.roles import DEFAULT_MODEL
 from recspark.engine.workspace import Workspace
 from recspark.errors import InputError
-from recspark.read.binding import Input
-from recspark.read.inputs import Inputs
-from recspark.read.roles import DEFAULT_MODEL
 
 
 def resolve_duplicates(workspace: Workspace, inputs: Inputs, aligned: Aligned) -> tuple[Aligned, dict[int, int]]:
@@ -52,8 +52,9 @@ def _resolved(rows: DataFrame, groups: list[str]) -> DataFrame:
     # Identical rows collapse first, so that loading a file twice doesn't move a mean.
     distinct = rows.groupBy(*groups, "value", "weight", "recency", "strict").agg(F.expr("count(1) AS copies"))
     aggregates = [
-        "avg(if(is_latest, value, NULL)) AS value",
-        "avg(if(is_latest, weight, NULL)) AS weight",
+        # A row that weighs nothing counts only if there is no other.
+        "coalesce(avg(if(is_latest AND weight > 0, value, NULL)), avg(if(is_latest, value, NULL))) AS value",
+        "coalesce(avg(if(is_latest AND weight > 0, weight, NULL)), 0) AS weight",
         "sum(copies) AS copies",
         "min(value) AS low",
         "max(value) AS high",

@@ -8,11 +8,11 @@ from pyspark.sql import functions as F
 from recspark.align.duplicates import latest_rows, unique_labels
 from recspark.align.pivot import valid_rows
 from recspark.align.survey import Distinct
+from recspark.bind.binding import Input
+from recspark.bind.inputs import Inputs
+from recspark.bind.roles import Dimension
 from recspark.errors import InputError, examples
 from recspark.names import MISSING
-from recspark.read.binding import Input
-from recspark.read.inputs import Inputs
-from recspark.read.roles import Dimension
 
 _MOST_ROWS_TO_BROADCAST = 2_000_000
 

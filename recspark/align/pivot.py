@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from recspark.align.blocks import Blocks
-from recspark.read.inputs import Inputs
+from recspark.bind.inputs import Inputs
 from recspark.read.table import stack
 
 TRUTH = -1

@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.align.limits import MAX_MODELS
+from recspark.bind.binding import Input
+from recspark.bind.inputs import Inputs
 from recspark.errors import InputError
-from recspark.read.binding import Input
-from recspark.read.inputs import Inputs
 from recspark.read.table import stack
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ class Slices:
 def roll_up(cells: pd.DataFrame, cuboids: list[Cuboid], buckets: list[str], is_weighted: bool) -> list[Slices]:
     """The slices of one block's cells. The first slice of the first set is the overall one."""
     columns = {axis.column for cuboid in cuboids for axis in cuboid.axes}
-    codes = pd.DataFrame({column: pd.Categorical(cells[column]) for column in columns})
+    codes = pd.DataFrame({column: _composed(pd.Categorical(cells[column])) for column in columns})
     owner, fold = cells["cuboid"].to_numpy(), cells["fold"].to_numpy()
     groupings = [(grouping, position) for position, cuboid in enumerate(cuboids) for grouping in cuboid.groupings]
     groupings.sort(key=lambda entry: len(entry[0].axes))
@@ -101,6 +102,14 @@ def roll_up(cells: pd.DataFrame, cuboids: list[Cuboid], buckets: list[str], is_w
             )
         )
     return sets
+
+
+def _composed(labels: pd.Categorical) -> pd.Categorical:
+    """In Unicode's NFC, which Spark can't make: é is one label, whether it is stored as one character or two."""
+    spellings = {label: normalize("NFC", label) for label in labels.categories if isinstance(label, str)}
+    if all(label == composed for label, composed in spellings.items()):
+        return labels
+    return pd.Categorical(pd.Series(labels, dtype=object).map(spellings))
 
 
 def _labels(grouping: Grouping, values: NDArray[np.object_], buckets: list[str]) -> tuple[object, ...]:

@@ -10,9 +10,9 @@ from recspark import InputError
 from recspark.aggregate.groupings import plan
 from recspark.aggregate.popularity import cutoffs
 from recspark.align import lookups
+from recspark.bind.roles import Dimension
 from recspark.config.slicing import Attribute, Popularity
 from recspark.names import cross_label
-from recspark.read.roles import Dimension
 from tests import data
 from tests.data import PREDICTIONS, TRUTH, totals
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from recspark.aggregate.groupings import FOLDS, plan
+from recspark.bind.roles import Dimension
 from recspark.config.slicing import Attribute
 from recspark.finish.rollup import roll_up
-from recspark.read.roles import Dimension
 
 SIZES = {"country": 8, "device": 3}
 USER_SPREAD, ROW_SPREAD = 0.45, 0.75

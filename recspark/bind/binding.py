@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from recspark.bind import values
+from recspark.bind.ids import identifier
+from recspark.bind.values import Rule, Value
 from recspark.config.slicing import Attribute
 from recspark.config.sources import Source
-from recspark.engine.failures import BAD_SQL, first_line
+from recspark.engine.failures import first_line, is_bad_sql
 from recspark.errors import InputError, examples
-from recspark.read import values
-from recspark.read.table import Table
-from recspark.read.values import Field, Rule, Value
+from recspark.names import USUAL_NAMES, simplified
+from recspark.read.table import Field, Table, words_in
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,20 @@ class Binding:
         self.name, self.source, self.table = name, source, table
         self.rules: list[Rule] = []
         self.columns: dict[str, Column] = {}
+        self.usual_names: dict[str, str] = {}  # role: the column that was taken for it without a mapping
 
     def add(self, name: str, value: Value) -> Column:
         self.columns[name] = value.column
         self.rules += value.rules
         return value.column
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.source.origin})"
+
+    def add_id(self, name: str, field: Field) -> None:
+        is_declared_text = self.source.declared_type(field.name) == "string"
+        self.add(name, Value(field.column) if is_declared_text else identifier(field, self.source.decimal))
 
     def add_number(self, name: str, field: Field) -> Column:
         return self.add(name, values.number(field, self.source.decimal))
@@ -54,20 +65,33 @@ class Binding:
         self.rules.append(Rule(broken(self.columns[name]), self.columns[name], message))
 
     def optional(self, role: str) -> Field | None:
-        return self.required(role) if role in self.source.columns or self.table.find(role) else None
+        is_there = role in self.source.columns or self.table.find(role)
+        return self.required(role) if is_there else None
 
     def required(self, role: str, name: str | None = None) -> Field:
-        name = name or self.source.columns.get(role, role)
-        field = self.table.find(name)
+        name = name or self.source.columns.get(role)
+        field = self.table.find(name, is_mapped=True) if name else self.table.find(role) or self._usual(role)
         if field is None:
-            no_header = " If the file has no header, give `names`." if self.table.is_text else ""
+            remedy = "Correct `columns`." if name else f"Say which one it is with `columns: {{{role}: ...}}`."
+            may_lack_header = self.table.is_text and not self.source.names and role == self.source.roles[0]
+            hint = "If it is CSV without a header, give `names`." if may_lack_header else ""
             raise InputError(
-                f"no column {name!r}. It has {examples(self.table.names, 30)}. "
-                f"Say which one it is with `columns: {{{role}: ...}}`.{no_header}"
+                f"no column {name or role!r}. It has {examples(self.table.names, 20)}. {remedy} {hint}".strip()
             )
         if field.name in self.table.incomplete:
             raise InputError(f"only some of its files have the column {field.name!r}. Narrow the path, or add it.")
         return field
+
+    def _usual(self, role: str) -> Field | None:
+        taken = [*self.source.columns.values(), *getattr(self.source, "model_columns", [])]
+        usual = set(map(simplified, USUAL_NAMES.get(role, []))) - set(map(simplified, taken))
+        candidates = [name for name in self.table.names if simplified(name) in usual]
+        if len(candidates) > 1:
+            raise InputError(f"{role} could be {examples(candidates)}. Say which with `columns: {{{role}: ...}}`.")
+        if not candidates:
+            return None
+        self.usual_names[role] = candidates[0]
+        return self.table.find(candidates[0], is_mapped=True)
 
     def attribute(self, attribute: Attribute) -> Field | None:
         """The attribute's values here, or None if it needs a column that this source lacks."""
@@ -75,14 +99,17 @@ class Binding:
         field = self.table.find(self.source.columns.get(name, name))
         if field or not attribute.expr:
             return field
+        self.table.refuse_unusable(words_in(attribute.expr))
         try:
             expression = F.expr(attribute.expr)
             kind = self.table.frame.select(expression).schema[0].dataType
-        except BAD_SQL as error:
+        except Exception as error:
+            if not is_bad_sql(error):
+                raise
             if re.search(r"UNRESOLVED_COLUMN|attribute .* is missing|cannot resolve attribute", str(error)):
                 return None
             raise InputError(f"segment {attribute.name!r} has a bad `expr`: {first_line(error)}") from None
-        return Field(attribute.name, expression, kind, self.table.is_text)
+        return Field(attribute.name, expression, kind)
 
     def finish(self) -> Input:
         problem = example = F.lit(None).cast("string")
