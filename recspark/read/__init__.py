@@ -1,1 +1,1 @@
-"""Turns configured sources into frames with fixed column names and exact types."""
+"""Opens a source of any form as a table."""

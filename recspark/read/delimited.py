@@ -1,103 +1,110 @@
-"""Reads CSV and TSV as text, so that `007` and `NA` stay what they are."""
+"""Parses CSV with Arrow, as text, so that `007` and `NA` stay what they are."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import chain
+from pathlib import Path
 
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from recspark.config.sources import Source
-from recspark.engine.failures import refusal
-from recspark.names import simplified
-from recspark.read.dialect import Dialect, sniff
-from recspark.read.layouts import Batch, batches, for_each_file
-from recspark.read.table import VERBATIM, Table, column, combine
-from recspark.read.values import NO_NUMBER, NUMBER, with_decimal_point
-from recspark.storage.listing import DataFile
+from recspark.errors import InputError
+from recspark.read.decoding import Parsed, as_file, contains, on_disk
+from recspark.read.dialect import Layout, layout_of, text_of
+from recspark.read.kinds import kind_of
+from recspark.read.table import repeated_names
+from recspark.storage.location import Location
 
-_MALFORMED = "__recspark_malformed"
-_SPELLINGS = {"bigint": r"^[+-]?[0-9]{1,19}$", "double": NUMBER}
-_WIDENING = ["bigint", "double", "string"]
+STRAY_QUOTE = (
+    "a quote seems to take in what follows %s. Close it. If quotes are plain text, set "
+    '`options: {quote: ""}`; if the cell is meant, `{multiLine: true}`.'
+)
+
+_LONGEST_ROW = 8 * 1024**2
+_END_OF_FILE = "\x1a"
 
 
-def read_csv(spark: SparkSession, name: str, source: Source, path: str, files: list[DataFile]) -> Table | None:
-    """None if no file has a row."""
-    id_column = source.columns.get(source.roles[0], source.roles[0])
-    sniffed = for_each_file(files, lambda file: sniff(file.location, file.size, source, id_column))
-    dialects = {file: dialect for file, dialect in zip(files, sniffed, strict=True) if dialect}
-    if not dialects:
+def parse_csv(file: Location, source: Source, id_names: Sequence[str], folder: Path) -> Parsed | None:
+    """None for a file with no text."""
+    chunks = text_of(file, source)
+    start = next((chunk for chunk in chunks if chunk.strip()), "")
+    if not (layout := layout_of(start, file, source, id_names)):
         return None
-    table = combine([_read(spark, name, source, dialect, batch) for dialect, batch in batches(path, dialects)])
-
-    types: dict[str, str] = {}
-    for dialect in dialects.values():
-        for key, kind in zip(map(simplified, dialect.names), dialect.types, strict=True):
-            types[key] = max(kind, types.get(key, kind), key=_WIDENING.index)
-    types |= {simplified(key): kind for key, kind in source.types.items()}
-    numbers = {key: kind for key in table.names if (kind := types.get(simplified(key), "string")) != "string"}
-    typed = table.frame.select(
-        *(_typed(name, key, numbers[key], source) if key in numbers else column(key) for key in table.names),
-        *(column(key).alias(VERBATIM + key) for key in numbers),
+    # An empty row, unless a quote is still open at the end. Then it shows up in that cell.
+    last_row = "\n" + layout.dialect.separator * (len(layout.names) - 1) + _END_OF_FILE
+    rows = parse_rows(
+        chain([start.split("\n", layout.title_lines)[-1]], chunks, [last_row]), layout, file, source, folder
     )
-    return replace(table, frame=typed, is_text=True)
+    if len(rows) and "\n" in (last := rows.columns[-1][-1].as_py() or "") and last.endswith(_END_OF_FILE):
+        raise InputError(
+            f'in {file}, a quote seems never to close. Close it, or for plain text set `options: {{quote: ""}}`.'
+        )
+    if source.option("multiLine") != "true" and any(contains(cells, "\n") for cells in rows.columns):
+        for cells, pattern in zip(rows.columns, rows_in_a_cell(rows, layout.dialect.delimiter), strict=True):
+            if len(swallowing := cells.filter(pc.match_substring_regex(cells, pattern))):
+                raise InputError(f"in {file}, " + STRAY_QUOTE % repr(swallowing[0].as_py().split("\n")[0][:80]))
+    unusable = repeated_names(layout.names, file)
+    return Parsed(rows.select([at for at, name in enumerate(layout.names) if name not in unusable]), unusable)
 
 
-def _read(spark: SparkSession, name: str, source: Source, dialect: Dialect, batch: Batch) -> DataFrame:
-    # Spark can't skip a title, so such files are read leniently and their ragged rows refused below.
-    titled = len(dialect.leading_rows) > 1
-    fields = [f"__recspark_{position}" for position in range(len(dialect.names))]
-    options = {
-        "escape": '"',
-        "multiLine": str(dialect.multi_line).lower(),
-        "ignoreLeadingWhiteSpace": "true",
-        "ignoreTrailingWhiteSpace": "true",
-        **{key: value for key, value in source.options.items() if key.lower() not in ("delimiter", "sep", "header")},
-        "sep": dialect.separator,
-        "header": str(len(dialect.leading_rows) == 1).lower(),
-        "mode": "PERMISSIVE" if titled else "FAILFAST",
-        "columnNameOfCorruptRecord": _MALFORMED,
-    }
-    schema = T.StructType([T.StructField(field, T.StringType()) for field in fields + [_MALFORMED] * titled])
-    frame = batch.load(spark, "csv", options, schema)
+def parse_rows(
+    chunks: Iterable[str], layout: Layout, file: Location, source: Source, folder: Path, is_cut_short: bool = False
+) -> pa.Table:
+    """Without empty rows and headers. An empty cell is null."""
+    ragged: list[csv.InvalidRow] = []
 
-    # Reading every cell also makes Spark count each row's fields, which it skips for a subset of columns.
-    cells = [F.trim(field) for field in fields]
-    row = F.concat_ws("\x1f", *(F.coalesce(cell, F.lit("")) for cell in cells))
-    padding = [""] * len(fields)
-    not_data = ["\x1f".join([*leading, *padding][: len(fields)]) for leading in ((), *dialect.leading_rows)]
-    is_data = ~row.isin(not_data)
-    if dialect.multi_line and "multiline" not in map(str.lower, source.options):
-        is_data = F.when(_swallows_rows(row, dialect), _stray_quote(name, row)).otherwise(is_data)
-    if titled:
-        ragged = refusal(f"{name}: this CSV row doesn't fit the header: ", F.col(_MALFORMED), ". Fix the row.")
-        is_data = F.when(~is_data, False).when(F.col(_MALFORMED).isNotNull(), ragged.cast("boolean")).otherwise(True)
-    return frame.where(is_data).select(
-        *(F.when(cell != "", cell).alias(key) for cell, key in zip(cells, dialect.names, strict=True)),
-        *(column(key) for key in batch.partition_columns if key not in dialect.names),
+    def on_ragged_row(row: csv.InvalidRow) -> str:
+        if is_cut_short or not row.text.strip(f'{layout.dialect.delimiter} \t"{_END_OF_FILE}'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    schema = pa.schema([(name, pa.string()) for name in layout.names])
+    with as_file(map(layout.dialect.for_arrow, chunks), folder) as path:
+        try:
+            batches = csv.open_csv(
+                path,
+                csv.ReadOptions(use_threads=False, block_size=_LONGEST_ROW, column_names=layout.names),
+                layout.dialect.options(on_ragged_row),
+                csv.ConvertOptions(column_types=dict.fromkeys(layout.names, pa.string())),
+            )
+            return on_disk(schema, (_data_rows(batch, layout, source) for batch in batches), folder)
+        except pa.ArrowInvalid:
+            if not ragged:
+                raise InputError(f"{file} has a row of over 8 MB. Look for a quote that is never closed.") from None
+    row = ragged[0]
+    cause = "a stray quote, or `quote` and `escape` under `options`" if '"' in row.text else "a separator inside a cell"
+    raise InputError(
+        f"a row of {file} doesn't fit the header, with {row.actual_columns} cells for {row.expected_columns} columns: "
+        f"{row.text[:160]!r}. Look for {cause}, or a file that was cut short."
     )
 
 
-def _swallows_rows(row: Column, dialect: Dialect) -> Column:
-    """Whether a quoted cell has a line that reads as a row, as it does after a quote that nobody closed."""
-    separator = "".join(f"\\x{{{ord(character):x}}}" for character in dialect.separator)
-    leading = [f"[^\\n{separator}]*" if kind == "string" else r'[-+0-9.eE" ]*' for kind in dialect.types[:-1]]
-    pattern = "\\n" + "".join(cell + separator for cell in leading)
-    return F.when(row.contains("\n"), row.rlike(pattern))
+def rows_in_a_cell(rows: pa.Table, separator: str) -> list[str]:
+    """Two stray quotes in a column make valid CSV, whose cell holds the end of one row and the start of the next.
+
+    For each column, the pattern of that.
+    """
+    escaped = "".join(f"\\x{{{ord(character):x}}}" for character in separator)
+    are_numbers = [kind_of(cells, ".") in ("bigint", "double") for cells in rows.columns]
+    cells = [r'[-+0-9.eE" ]*' if is_number else f"[^\\n{escaped}]*" for is_number in are_numbers]
+    return [
+        "".join(escaped + cell for cell in cells[at + 1 :]) + "\\n" + "".join(cell + escaped for cell in cells[:at])
+        for at in range(len(cells))
+    ]
 
 
-def _stray_quote(name: str, row: Column) -> Column:
-    start = F.translate(F.substring(F.substring_index(row, "\n", 1), 1, 80), "\x1f\r", ",")
-    advice = '. If quotes are plain text, set `options: {quote: ""}`; if the cell is meant, `{multiLine: true}`.'
-    return refusal(f"{name}: a quote seems to take in the rows after this one: ", start, advice).cast("boolean")
-
-
-def _typed(name: str, key: str, kind: str, source: Source) -> Column:
-    """For `where` and `expr`, which would otherwise compare text with numbers by Spark's lossy rules."""
-    spelled = with_decimal_point(column(key), source.decimal)
-    advice = f". Say what it holds, as in `types: {{{key}: double}}` or `string`."
-    misfit = refusal(f"{name}: column {key!r} starts out as {kind} but also has ", column(key), advice)
-    is_declared = simplified(key) in map(simplified, source.types)
-    # 02134 may be a postcode, whose zero a number would lose.
-    fits = spelled.rlike(_SPELLINGS[kind]) & (F.lit(is_declared) | ~spelled.rlike("^0[0-9]"))
-    typed = F.when(fits, spelled.cast(kind))
-    return typed.when(~spelled.rlike(NO_NUMBER), misfit.cast(kind)).alias(key)
+def _data_rows(batch: pa.RecordBatch, layout: Layout, source: Source) -> pa.RecordBatch:
+    empty = {"", _END_OF_FILE, source.option("nullValue") or ""}
+    columns = []
+    for cells in map(pc.ascii_trim_whitespace, batch.columns):
+        is_empty = reduce(pc.or_, (pc.equal(cells, text) for text in empty))
+        columns.append(pc.if_else(is_empty, pa.scalar(None, pa.string()), cells) if is_empty.true_count else cells)
+    is_data = reduce(pc.or_, map(pc.is_valid, columns))
+    if layout.header:  # files that were joined repeat it
+        differences = [pc.not_equal(cells, name) for cells, name in zip(columns, layout.header, strict=True) if name]
+        is_data = pc.and_(is_data, reduce(pc.or_kleene, differences, pa.scalar(False)).fill_null(True))
+    rows = pa.record_batch(columns, names=layout.names)
+    return rows.filter(is_data) if is_data.false_count else rows

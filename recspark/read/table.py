@@ -1,7 +1,9 @@
 """A source as it was read, and how names find its columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 
 from pyspark.sql import Column, DataFrame
@@ -10,7 +12,7 @@ from pyspark.sql import types as T
 
 from recspark.errors import InputError, examples
 from recspark.names import simplified
-from recspark.read.values import Field, as_text
+from recspark.read.spelling import as_text
 
 # SQL sees a column in its natural type. Where that loses detail, the original stays beside it under this prefix.
 VERBATIM = "__recspark_verbatim_"
@@ -22,50 +24,92 @@ def column(*path: str) -> Column:
 
 
 @dataclass(frozen=True)
+class Field:
+    name: str
+    column: Column
+    type: T.DataType
+    verbatim: Column | None = None
+
+
+@dataclass(frozen=True)
 class Table:
     frame: DataFrame
     incomplete: frozenset[str] = frozenset()  # columns that some of the files lack
+    unusable: Mapping[str, str] = field(default_factory=dict)  # columns that the frame leaves out, and why
     is_text: bool = False
+    is_slow_to_read: bool = False  # keeping the rows beats reading them again
 
     @property
     def names(self) -> list[str]:
-        return [name for name in self.frame.columns if not name.startswith(VERBATIM)]
+        return [name for name in self.frame.columns if not name.startswith(VERBATIM)] + list(self.unusable)
 
-    def find(self, name: str) -> Field | None:
-        """The column, or the nested field, that `name` means."""
+    def find(self, name: str, is_mapped: bool = False) -> Field | None:
+        """The column, or the nested field, that `name` means. A mapped name may choose among similar ones."""
+        self.refuse_unusable([name, name.split(".")[0]])
         for path in ([name], name.split(".")):
             found: list[str] = []
             kind: T.DataType = self.frame.schema
+            is_in_array = False
             for step in path:
+                if isinstance(kind, T.ArrayType):
+                    kind, is_in_array = kind.elementType, True
                 fields = kind.fields if isinstance(kind, T.StructType) else []
                 candidates = [field for field in fields if simplified(field.name) == simplified(step)]
+                if len({field.name.lower() for field in candidates}) < len(candidates):
+                    raise InputError(f"{name!r} could be {examples(c.name for c in candidates)}. Rename one.")
+                candidates = [field for field in candidates if is_mapped and field.name == step] or candidates
                 if len(candidates) > 1:
-                    raise InputError(f"{name!r} could be {examples(c.name for c in candidates)}. Rename or drop one.")
+                    raise InputError(f"{name!r} could be {examples(c.name for c in candidates)}. Map it in `columns`.")
                 if not candidates:
                     break
                 found.append(candidates[0].name)
                 kind = candidates[0].dataType
             else:
-                return self._field(found, kind)
+                verbatim = VERBATIM + found[0]
+                is_whole = verbatim in self.frame.columns and verbatim not in self.incomplete
+                kind = T.ArrayType(kind) if is_in_array else kind
+                return Field(".".join(found), column(*found), kind, column(verbatim) if is_whole else None)
         return None
 
-    def _field(self, path: list[str], kind: T.DataType) -> Field:
-        verbatim = VERBATIM + path[0]
-        if verbatim in self.frame.columns and verbatim not in self.incomplete:
-            return Field(path[0], column(verbatim), T.StringType(), self.is_text, natural_type=kind)
-        return Field(".".join(path), column(*path), kind, self.is_text)
+    def refuse_unusable(self, names: Iterable[str]) -> None:
+        wanted = set(map(simplified, names))
+        for name, reason in self.unusable.items():
+            if simplified(name) in wanted:
+                raise InputError(reason)
 
 
-def combine(frames: Sequence[DataFrame]) -> Table:
+def words_in(sql: str) -> list[str]:
+    """Those that may name a column."""
+    return [
+        quoted or word for quoted, word in re.findall(r"""'[^']*'|"[^"]*"|`([^`]*)`|(\w+)""", sql) if quoted or word
+    ]
+
+
+def repeated_names(names: Sequence[str], file: object) -> dict[str, str]:
+    """Those that SQL can't tell apart, each with its refusal."""
+    counts = Counter(name.lower() for name in names)
+    return {name: f"{file} has two columns named {name!r}. Rename one." for name in names if counts[name.lower()] > 1}
+
+
+def common_names(layouts: Sequence[Sequence[str]]) -> dict[str, str]:
+    """For each name, the one that it goes by in a source whose files spell it differently."""
+    ambiguous = {key for names in layouts for key, count in Counter(map(simplified, names)).items() if count > 1}
+    keys = {
+        name: name.lower() if simplified(name) in ambiguous else simplified(name) for names in layouts for name in names
+    }
+    first = {key: name for name, key in reversed(keys.items())}
+    return {name: first[key] for name, key in keys.items()}
+
+
+def combine(frames: Sequence[DataFrame], unusable: Mapping[str, str]) -> Table:
     """Stack frames by column name, giving each column a type that holds every file's values exactly."""
     if len(frames) == 1:
-        return Table(frames[0])
-    layouts = [{simplified(field.name): field for field in frame.schema} for frame in frames]
-    for frame, layout in zip(frames, layouts, strict=True):
-        if len(layout) < len(frame.columns):
-            raise InputError(f"two columns differ only in case, spaces or underscores: {', '.join(frame.columns)}")
-    names = {key: field.name for layout in reversed(layouts) for key, field in layout.items()}
-    types = {key: _common_type([layout[key].dataType for layout in layouts if key in layout]) for key in names}
+        return Table(frames[0], unusable=unusable)
+    common = common_names([frame.columns for frame in frames])
+    layouts = [{common[field.name]: field for field in frame.schema} for frame in frames]
+    types = {
+        name: _common_type([layout[name].dataType for layout in layouts if name in layout]) for name in common.values()
+    }
 
     def conformed(field: T.StructField | None, kind: T.DataType) -> Column:
         if field is None:
@@ -75,11 +119,10 @@ def combine(frames: Sequence[DataFrame]) -> Table:
         return column(field.name).cast(kind)
 
     parts = [
-        frame.select(*(conformed(layout.get(key), types[key]).alias(name) for key, name in names.items()))
+        frame.select(*(conformed(layout.get(name), kind).alias(name) for name, kind in types.items()))
         for frame, layout in zip(frames, layouts, strict=True)
     ]
-    incomplete = frozenset(name for key, name in names.items() if any(key not in layout for layout in layouts))
-    return Table(stack(parts), incomplete)
+    return Table(stack(parts), frozenset(name for name in types if any(name not in each for each in layouts)), unusable)
 
 
 def stack(frames: Sequence[DataFrame]) -> DataFrame:

@@ -1,155 +1,133 @@
-import gzip
+"""The CSV parser, which needs no engine."""
 
+import bz2
+import csv
+import gzip
+import io
+
+import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from recspark import InputError
-from tests.conftest import ENGINE
+from recspark.config.sources import Truth
+from recspark.read.delimited import parse_csv
+from recspark.read.kinds import converted, kind_of
+from recspark.storage.location import Location
 from tests.data import write
 
 CLEAN = "user_id,item_id,rating\n007,10,4.5\n张三,20,3\n"
-ROWS = [("007", "10", 4.5), ("张三", "20", 3.0)]
+ROWS = [("007", "10", "4.5"), ("张三", "20", "3")]
+NAMES = {"names": ["user_id", "item_id", "rating"]}
 SAVED = {
     "clean": (CLEAN, {}),
     "bom and crlf": ("\ufeff" + CLEAN.replace("\n", "\r\n"), {}),
-    "mixed line ends": (CLEAN.replace("\n", "\r\n", 1), {}),
-    "semicolon": (CLEAN.replace(",", ";"), {}),
-    "tab": (CLEAN.replace(",", "\t"), {}),
-    "pipe": (CLEAN.replace(",", "|"), {}),
-    "stray spaces": (" User ID , itemId , RATING\n 007 , 10 , 4.5 \n张三 ,20,3\n", {}),
-    "quotes": ('"user_id",item_id,rating,note\n"007",10,"4.5","a, ""b""\nc\\"\n张三,20,3,\n', {}),
-    "empty rows": (CLEAN.replace("\n", "\n\n,,\n"), {}),
-    "repeated header": (CLEAN.replace("4.5\n", "4.5\nuser_id,item_id,rating\n"), {}),
-    "float ids": (CLEAN.replace("0,", "0.0,"), {}),
-    "a quote inside a cell": ('user_id\titem_id\trating\tnote\n007\t10\t4.5\t"Jaws" is great\n张三\t20\t3\tx\n', {}),
-    "pandas index": (",user_id,item_id,rating\n0,007,10,4.5\n1,张三,20,3\n", {}),
-    "no header": (CLEAN.split("\n", 1)[1], {"names": ["user_id", "item_id", "rating"]}),
-    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 1).replace("5\n", "5\r"), {}),
+    **{f"separator {each!r}": (CLEAN.replace(",", each), {}) for each in (";", "\t", "|", "::")},
+    "own separator": (CLEAN.replace(",", "§"), {"options": {"delimiter": "§"}}),
+    "stray spaces": (' User ID , itemId , RATING\n 007 , "10" , 4.5 \n张三 ,20,3\n', {}),
+    "quotes": ('"user_id",item_id,rating,"my\nnote"\n"007",10,"4.5","a, ""b""\nc\\"\n张三,20,3,\n', {}),
+    "escapes": ('user_id,item_id,rating,x\n007,10,4.5,"\\"a\\", \\\\"\n张三,20,3,\n', {"options": {"escape": "\\"}}),
+    "no quotes": ('user_id,item_id,rating,x\n007,10,4.5,"a\n张三,20,3,b\n', {"options": {"quote": ""}}),
+    "a quote inside a cell": ('user_id\titem_id\trating\tx\n007\t10\t4.5\t"Jaws" is great\n张三\t20\t3\tx\n', {}),
+    "empty rows": ("\n" + CLEAN.replace("\n", "\n\n,,\n  \n,\n"), {}),
+    "joined files": (CLEAN.replace("4.5\n", "4.5\n\ufeffuser_id,item_id,rating\n"), {}),
+    "no header": (CLEAN.split("\n", 1)[1], NAMES),
+    "names and a header": (CLEAN, NAMES),
     "no final newline": (CLEAN.strip(), {}),
-}
-SPARK_ONLY = {
-    "title": ("\ufeffRatings for March\n\n" + CLEAN, {}),
-    "padded title": ("Ratings,,\n,,\n" + CLEAN, {}),
-    "double colon": (CLEAN.replace(",", "::"), {"options": {"sep": "::"}}),
-    "utf-16": (CLEAN.encode("utf-16"), {"options": {"encoding": "UTF-16"}}),
+    "title": ('\ufeffRatings, "March\n\n,,\n' + CLEAN, {}),
+    "comments": (
+        '@a "b\n' + CLEAN.replace("user_id", "@").replace("5\n", "5\n@1,2,3\n"),
+        NAMES | {"options": {"comment": "@"}},
+    ),
+    "utf-32": (CLEAN.encode("utf-32"), {}),
+    "utf-16": (CLEAN.encode("utf-16"), {}),
+    "utf-16 without a mark": (CLEAN.encode("utf-16-be"), {"options": {"charset": "UTF-16BE"}}),
     "gb18030": (CLEAN.encode("gb18030"), {"options": {"encoding": "GB18030"}}),
 }
 
 
-@pytest.mark.parametrize("name", [*SAVED, *SPARK_ONLY])
-def test_files_as_people_save_them(read_truth, tmp_path, name):
-    content, settings = (SAVED | SPARK_ONLY)[name]
-    try:
-        assert read_truth({"path": write(tmp_path / "r.csv", content), **settings}) == ROWS
-    except InputError:
-        if ENGINE == "spark" or name in SAVED:
-            raise
+def parse(folder, content, name="r.csv", **source):
+    path = write(folder / name, content)
+    rows = parse_csv(Location.of(path), Truth(path=path, **source), ["user_id"], folder).rows
+    return list(zip(*(cells.to_pylist() for cells in rows.columns[:3]), strict=True))
 
 
-def test_gzip(read_truth, tmp_path):
-    assert read_truth(write(tmp_path / "r.TSV.gz", gzip.compress(CLEAN.replace(",", "\t").encode()))) == ROWS
-
-
-def test_files_in_one_folder_may_order_their_columns_differently(read_truth, tmp_path):
-    write(tmp_path / "r/a.csv", "user_id,item_id,rating\n007,10,4.5\n")
-    write(tmp_path / "r/b.csv", "Item ID;rating;userId\n20;3;张三\n")
-    write(tmp_path / "r/empty.csv", "")
-    write(tmp_path / "r/_SUCCESS", "not data")
-    assert read_truth({"path": str(tmp_path / "r"), "format": "csv"}) == ROWS
-
-
-def test_na_and_no_stay_countries(read_truth, tmp_path):
-    path = write(tmp_path / "r.csv", "user_id,item_id,rating,country\n1,1,3,NA\n2,1,NaN,NO\n3,1,,\n4,1,3,(missing)\n")
-    found = [row[2:] for row in read_truth(path, "label_0", segments=["country"])]
-    assert found == [(3, "NA"), (None, "NO"), (None, "(missing)"), (3, "\\(missing)")]
-
-
-def test_sql_compares_numbers_as_numbers(read_truth, tmp_path):
-    path = write(tmp_path / "r.csv", "user_id,item_id,rating,age\n1,1,3,9\n2,1,3.5,10\n3,1,4,100\n")
-    segments = [{"name": "old", "expr": "age > 20"}]
-    found = read_truth({"path": path, "where": "rating > 3"}, "label_0", segments=segments)
-    assert found == [("2", "1", 3.5, "false"), ("3", "1", 4, "true")]
+@pytest.mark.parametrize("name", SAVED)
+def test_files_as_people_save_them(tmp_path, name):
+    content, source = SAVED[name]
+    assert parse(tmp_path, content, **source) == ROWS
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("name", "pack"),
     [
-        (CLEAN + "1,2,3,4\n", "doesn't fit the header"),
-        (CLEAN + "1,2\n", "doesn't fit the header"),
-        ("Title\n" + CLEAN + "1,2,3,4\n", "doesn't fit the header"),
-        (CLEAN + "1,2,five\n", "'rating' has text that is not a number.*'five'"),
-        (CLEAN + "1,2,4f\n", "not a number.*'4f'"),
-        (CLEAN.replace(",", ";").replace(".", ","), "decimal: .*'4,5'"),
-        (CLEAN.encode("utf-16"), "encoding"),
-        (CLEAN.replace("张三", "José").encode("cp1252"), "encoding"),
-        ("1,2,3\n4,5,6\n", "give `names`"),
-        ("user_id,userId,item_id,rating\n1,1,2,3\n", "could be 'user_id', 'userId'"),
-        ("", "no data"),
+        ("r.TSV.GZ", gzip.compress),
+        ("r.csv.bz2", bz2.compress),
+        ("r.csv.zst", lambda raw: pa.compress(raw, "zstd", True)),
     ],
 )
-def test_refusals(read_truth, tmp_path, content, message):
-    with pytest.raises(InputError, match=message):
-        read_truth(write(tmp_path / "r.csv", content))
-
-
-@pytest.mark.parametrize("rows", [10, 200_000])
-def test_a_truncated_gzip_is_refused(read_truth, tmp_path, rows):
-    packed = gzip.compress(("user_id,item_id,rating\n" + "".join(f"{i},{i},3\n" for i in range(rows))).encode())
+def test_compressed_files_are_read_whole_or_refused(tmp_path, name, pack):
+    assert parse(tmp_path, pack(CLEAN.encode()), name) == ROWS
+    long = CLEAN + "".join(f"{user},1,3\n" for user in range(100_000))
     with pytest.raises(InputError, match="truncated or corrupt"):
-        read_truth(write(tmp_path / "r.csv.gz", packed[:-20]))
+        parse(tmp_path, pack(long.encode())[:-20], name)
 
 
-def test_other_date_spellings_need_their_format(read_truth, tmp_path):
-    path = write(tmp_path / "r.csv", "user_id,item_id,rating,at\n1,1,3,02/01/2026\n2,1,3,01/02/2026\n")
-    source = {"path": path, "columns": {"timestamp": "at"}}
-    with pytest.raises(InputError, match=r"timestamp_format.*02/01/2026"):
-        read_truth(source)
-    january, february = read_truth(source | {"timestamp_format": "dd/MM/yyyy"}, "recency")
-    assert january[-1] < february[-1]
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9), st.text('a"; \n\\é', max_size=6)), min_size=1),
+    st.sampled_from(",|\t"),
+)
+def test_what_pythons_writer_wrote_comes_back(tmp_path_factory, rows, separator):
+    content = io.StringIO()
+    csv.writer(content, delimiter=separator).writerows([("user_id", "item_id", "note"), *rows])
+    found = parse(tmp_path_factory.mktemp("csv"), content.getvalue())
+    assert found == [(str(user), str(item), note.strip() or None) for user, item, note in rows]
 
 
-def test_json_lines(read_truth, tmp_path):
-    lines = '{"user_id": "007", "item_id": 10, "rating": 4.5}\r\n\r\n{"rating": 3, "item_id": 20, "user_id": "张三"}\n'
-    assert read_truth(write(tmp_path / "r.jsonl", lines)) == ROWS
-    with pytest.raises(InputError, match="malformed"):
-        read_truth(write(tmp_path / "cut.jsonl", lines[:-12]))
+@pytest.mark.parametrize(
+    ("content", "source", "message"),
+    [
+        (CLEAN + "1,2,3,4\n", {}, "r.csv doesn't fit the header, with 4 cells for 3 columns: '1,2,3,4'"),
+        ("Title\n" + CLEAN + "1,2\n", {}, "doesn't fit the header"),
+        (CLEAN + "1,2," + "x," * 10_000, {}, "doesn't fit the header"),
+        ('user_id,item_id,note\n1,1,"Best ever\n2,1,ok\n', {}, "a quote seems"),
+        ('user_id,item_id,note\n1,1,"Best ever\n2,1,ok\n3,1,on a 12"\n', {}, "a quote seems"),
+        ('user_id,item_id,note,rating\n1,1,"Best,3\n2,1,on a 12",4\n', {}, "a quote seems"),
+        ('user_id\titem_id\tnote\trating\na\tb\t"Great\t4\nc\td\tfine"\t3\n', {}, "a quote seems"),
+        ('user_id\titem_id\trating\n"2"\t"20"\t"3.', {"options": {"multiLine": True}}, "never to close"),
+        (gzip.compress(CLEAN.encode(), mtime=0), {}, "packed with gzip"),
+        (CLEAN, {"options": {"quote": "''"}}, "one ASCII character"),
+        (CLEAN.encode("utf-16-le"), {}, "not UTF-8.*encoding"),
+        (CLEAN, {"options": {"encoding": "latin-99"}}, "latin-99"),
+        (b"PK\x03\x04\x14\x00", {}, "zip archive or a workbook"),
+        ("1,2\n", NAMES, "`names` lists 3 columns"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_refusals(tmp_path, content, source, message):
+    with pytest.raises(InputError, match=message) as error:
+        parse(tmp_path, content, **source)
+    assert len(str(error.value)) < 600
 
 
-def test_a_late_fraction_in_json_is_kept(read_truth, tmp_path):
-    lines = "".join(
-        f'{{"user_id": {user}, "item_id": 1, "rating": {3 if user < 2_000 else 3.5}}}\n' for user in range(2_001)
-    )
-    assert max(rating for _, _, rating in read_truth(write(tmp_path / "r.jsonl", lines))) == 3.5
-
-
-@pytest.mark.parametrize("closed", ["", 'on a 12"'])
-def test_a_stray_quote_never_swallows_rows(read_truth, tmp_path, closed):
-    path = write(tmp_path / "r.csv", f'user_id,item_id,rating,note\n1,1,3,"Best ever\n2,1,3,ok\n3,1,3,{closed}\n')
-    with pytest.raises(InputError, match="a quote seems"):
-        read_truth(path)
-
-
-@pytest.mark.parametrize("gap", ["NA", "\\N", "NULL"])
-def test_gaps_in_a_column_of_numbers_are_null(read_truth, tmp_path, gap):
-    path = write(tmp_path / "r.csv", f"user_id,item_id,rating,age\n1.0,1,3,{gap}\n{gap},1,3,40\n")
-    rows = read_truth(path, "label_0", segments=[{"name": "old", "expr": "age > 30"}])
-    assert rows == [("1", "1", 3.0, "(missing)"), ("None", "1", 3.0, "true")]
-
-
-def test_ids_that_a_spreadsheet_rounded_are_refused(read_truth, tmp_path):
-    with pytest.raises(InputError, match="rounded"):
-        read_truth(write(tmp_path / "r.csv", "user_id,item_id,rating\n1.23457E+17,1,3\n"))
-
-
-def test_a_late_leading_zero_is_never_lost(read_truth, tmp_path):
-    path = write(tmp_path / "r.csv", "user_id,item_id,rating,zip\n" + "1,1,3,94107\n" * 30_000 + "2,1,3,02134\n")
-    with pytest.raises(InputError, match="02134"):
-        read_truth(path, "label_0", segments=[{"name": "area", "expr": "substr(zip, 1, 2)"}])
-
-
-def test_a_filter_on_text_flags_works_or_is_refused(read_truth, tmp_path):
-    path = write(tmp_path / "r.csv", "user_id,item_id,rating,bot\n1,1,3,True\n2,1,4,False\n")
-    try:
-        assert read_truth({"path": path, "where": "NOT bot"}) == [("2", "1", 4.0)]
-    except InputError:
-        if ENGINE == "spark":
-            raise
+@pytest.mark.parametrize(
+    ("chunks", "decimal", "expected"),
+    [
+        ([["1", "NA"], ["-20", None]], ".", [1, None, -20, None]),
+        ([["1"], ["\\N"], ["+2.5e1", ".5", "5."]], ".", [1, None, 25, 0.5, 5]),
+        ([["1,5", "nan"]], ",", [1.5, None]),
+        ([["True", "FALSE"]], ".", [True, False]),
+        *(
+            (chunks, ".", None)
+            for chunks in ([["94107"], ["02134"]], [["12e345"]], [["NA"]], [["1"], ["true"]], [[str(2**63)]])
+        ),
+        ([["1.000"]], ",", None),
+    ],
+)
+def test_every_value_decides_a_columns_kind(chunks, decimal, expected):
+    cells = pa.chunked_array(chunks, pa.string())
+    kind = kind_of(cells, decimal)
+    assert (None if kind == "string" else converted(cells, kind, decimal)[0].to_pylist()) == expected

@@ -118,7 +118,7 @@ def test_orc(spark, read_truth, tmp_path):
 def test_a_damaged_file_is_refused(read_truth, tmp_path, damage):
     write(tmp_path / "r/a.parquet", TRUTH)
     write(tmp_path / "r/b.parquet", damage((tmp_path / "r/a.parquet").read_bytes()))
-    with pytest.raises(InputError, match="corrupt"):
+    with pytest.raises(InputError, match=r"truth \(.*corrupt"):
         read_truth(str(tmp_path / "r"))
 
 
@@ -158,3 +158,46 @@ def test_a_delta_table_is_not_read_as_plain_parquet(read_truth, tmp_path):
     write(tmp_path / "r/_delta_log/0.json", "{}")
     with pytest.raises(InputError, match="format: delta"):
         read_truth(str(tmp_path / "r/dt=1"))
+
+
+def test_columns_that_differ_by_case_matter_only_when_used(read_truth, tmp_path):
+    for name in "ab":
+        write(
+            tmp_path / f"r/{name}",
+            pa.table({**TRUTH, "b": [1] * 5, "B": ["x"] * 5, "a_b": [1] * 5, "ab": [1] * 5, name * 3: [{"x": 1}] * 5}),
+        )
+    assert read_truth(tmp_path / "r") == sorted(ROWS * 2)
+    with pytest.raises(InputError, match="two columns named 'b'"):
+        read_truth(tmp_path / "r", segments=["b"])
+
+
+@pytest.mark.jvm
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ("data/_delta_log/0.json", "delta"),
+        ("metadata/v1.metadata.json", "iceberg"),
+        ("data/dt=1/_temporary/0/task/a", "_temporary"),
+    ],
+)
+def test_spark_looks_into_paths_that_only_it_can_reach(read_truth, tmp_path, log, message):
+    write(tmp_path / "data/dt=1/part.parquet", TRUTH)
+    mount = uuid.uuid4().hex
+    source = {
+        "path": f"viewfs://{mount}/t/data/dt=1",
+        "options": {f"fs.viewfs.mounttable.{mount}.link./t": f"file://{tmp_path}"},
+    }
+    assert read_truth(source) == ROWS
+    write(tmp_path / log, "{}")
+    with pytest.raises(InputError, match=message):
+        read_truth(source)
+
+
+def test_a_half_written_file_matters_only_in_a_partition_that_is_read(read_truth, tmp_path):
+    write(tmp_path / "r/dt=2026-03-13/a.parquet", TRUTH)
+    write(tmp_path / "r/dt=2026-03-14/a.parquet", b"PAR1 and no footer yet")
+    assert (
+        read_truth({"path": tmp_path / "r", "where": "dt < '{date}'", "options": {"recursiveFileLookup": True}}) == ROWS
+    )
+    with pytest.raises(InputError, match="truncated"):
+        read_truth({"path": tmp_path / "r", "where": "dt <= '{date}'"})
