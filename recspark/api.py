@@ -9,22 +9,14 @@ from typing import Any
 from recspark.config.dates import today
 from recspark.config.job import Evaluation, Job
 from recspark.config.load import load_job, parse
-from recspark.config.sources import History, Items, Predictions, Source, Truth, Users, is_dataframe
+from recspark.config.sources import is_dataframe
 from recspark.engine.session import Session, open_session
 from recspark.errors import InputError
 from recspark.evaluation import evaluate_date
 from recspark.job import run_job, secrets_masked
-from recspark.nights import history as nights
+from recspark.nights.history import History
 from recspark.progress import silent
 from recspark.result import Result
-
-_KINDS: dict[str, type[Source]] = {
-    "truth": Truth,
-    "predictions": Predictions,
-    "history": History,
-    "users": Users,
-    "items": Items,
-}
 
 
 def evaluate(
@@ -34,20 +26,18 @@ def evaluate(
 
     Each source, also `history`, `users` and `items`, is a Spark or pandas DataFrame, a path, or a mapping as in
     the config with the DataFrame under `data`. `predictions` may also be a list of sources, or a mapping from
-    model names to DataFrames. `columns` maps roles to columns in every source that has the role.
-    Other keywords are the config's. The caller's session is left as it was.
+    model names to DataFrames. Other keywords are the config's. The caller's session is left as it was.
     """
     if isinstance(predictions, Mapping) and "data" not in predictions and all(map(is_dataframe, predictions.values())):
         predictions = [{"data": frame, "model": model} for model, frame in predictions.items()]
-    settings = {"truth": truth, "predictions": predictions, **options}
-    config = parse(Evaluation, _with_columns(settings, columns or {}))
+    config = parse(Evaluation, {"truth": truth, "predictions": predictions, "columns": columns or {}, **options})
 
     frames = [source.data for source in config.sources.values() if hasattr(type(source.data), "sparkSession")]
     with (
         secrets_masked(config),
         nullcontext(Session(frames[0].sparkSession)) if frames else open_session(engine) as session,
     ):
-        return evaluate_date(session, config, today(), nights.History(), silent)
+        return evaluate_date(session, config, today(), History(), silent)
 
 
 def run(
@@ -65,22 +55,3 @@ def run(
         raise InputError(f"date: {date!r} is not a date like 2026-03-14.") from None
     with secrets_masked(job), open_session(engine, remote) as session:
         return run_job(session, job, day, silent)[0]
-
-
-def _with_columns(settings: dict[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
-    roles = {role for kind in _KINDS.values() for role in kind.roles}
-    if unknown := sorted(set(columns) - roles):
-        raise InputError(f"columns: unknown role {unknown[0]!r}; the roles are {', '.join(sorted(roles))}.")
-
-    def mapped(source: Any, kind: type[Source]) -> Any:
-        if isinstance(source, list | tuple):
-            return [mapped(each, kind) for each in source]
-        if not isinstance(source, Mapping):
-            source = {"path" if isinstance(source, str | os.PathLike) else "data": source}
-        # Predictions and history often have no timestamp, so it is asked of them only by their own `columns`.
-        shared = {r: c for r, c in columns.items() if r in kind.roles and (r != "timestamp" or kind is Truth)}
-        return {**source, "columns": shared | dict(source.get("columns", {}))}
-
-    return settings | {
-        name: mapped(settings[name], kind) for name, kind in _KINDS.items() if settings.get(name) is not None
-    }

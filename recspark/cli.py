@@ -1,7 +1,11 @@
 """The command line. Commands import what they need, so that those without Spark start at once."""
 
 import datetime as dt
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -49,7 +53,9 @@ def run(
     date: RunDate = None,
     until: Annotated[dt.date | None, _date("Evaluate every date from --date to this one.", "--until")] = None,
     truth: Annotated[str | None, Option(help="Path of the ratings.")] = None,
-    predictions: Annotated[list[str] | None, Option(help="Path of the predictions. Repeatable.")] = None,
+    predictions: Annotated[
+        list[str] | None, Option(metavar="[NAME=]PATH", help="Predictions, and their model's name. Repeatable.")
+    ] = None,
     output: Annotated[str | None, Option(help="Where to publish the tables.")] = None,
     history: Annotated[str | None, Option(help="Path of past interactions, for popularity.")] = None,
     users: Annotated[str | None, Option(help="Path of user attributes.")] = None,
@@ -99,7 +105,8 @@ def validate(
     from recspark.job import secrets_masked, validate_job
 
     with secrets_masked(job), open_session(engine, remote, verbose, is_small=True) as session:
-        validate_job(session, job, date)
+        for note in validate_job(session, job, date):
+            print(note)
     print(f"{config} is valid for {date}: {', '.join(job.sources)} and the output are in order.")
 
 
@@ -112,11 +119,11 @@ def ready(
     """Exit 0 if a date's input files have arrived, 1 if not yet."""
     from recspark.config.dates import today
     from recspark.config.load import load_job
-    from recspark.readiness import awaited_inputs
+    from recspark.readiness import readiness
 
-    awaited = awaited_inputs(load_job(config), date or today(), marker)
-    print("\n".join(awaited) or "The inputs are there.")
-    raise typer.Exit(UNEXPECTED if awaited else 0)
+    found = readiness(load_job(config), date or today(), marker)
+    print(redact("\n".join(found.unchecked + (found.awaited or ["No input is awaited."]))))
+    raise typer.Exit(UNEXPECTED if found.awaited else 0)
 
 
 @app.command()
@@ -222,9 +229,20 @@ def _store(output: str) -> "Store":
     return Store(Location.of(output))
 
 
+@contextmanager
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    """Schedulers stop a job this way. Left alone, Python would skip the clean-up and leave users' rows behind."""
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            restore.callback(signal.signal, signal.SIGTERM, before or signal.SIG_DFL)
+        yield
+
+
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="recspark")
+        with _cleaning_up_on_sigterm():
+            app(arguments, prog_name="recspark")
     except (InputError, RunError, OSError) as error:
         print(redact(f"Error: {error}"), file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else UNEXPECTED)

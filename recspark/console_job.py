@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from recspark.config.job import Job
-from recspark.engine.session import open_session, qualify_output
+from recspark.engine.paths import locate_output
+from recspark.engine.session import open_session
 from recspark.errors import InputError
 from recspark.job import run_job, secrets_masked
 from recspark.names import listing
@@ -16,7 +17,7 @@ from recspark.present.terminal import say
 from recspark.progress import Progress, on_stderr, stderr
 from recspark.publish.store import Store
 from recspark.redaction import redact
-from recspark.storage.listing import data_files
+from recspark.storage.listing import list_files
 from recspark.storage.location import Location, local_path
 
 _SMALL_INPUT_BYTES = 20 * 1024**2
@@ -37,7 +38,7 @@ def run_and_summarise(job: Job, dates: Sequence[dt.date], engine: str, remote: s
     with secrets_masked(job), on_stderr() as progress:
         progress(f"Starting {engine.title()}")
         with open_session(engine, remote, verbose, _is_small(job, dates[-1])) as session:
-            store = Store(Location.of(qualify_output(session, job.output)))
+            store = Store(locate_output(session, job.output))
             for date in dates:
                 try:
                     result, report = run_job(session, job, date, _dated(progress, date))
@@ -77,5 +78,5 @@ def _dated(progress: Progress, date: dt.date) -> Progress:
 def _is_small(job: Job, date: dt.date) -> bool:
     """Whether the inputs are known to be small before any engine has started."""
     paths = [local_path(path) if (path := source.on(date).path) else None for source in job.sources.values()]
-    files = [data_files(path) if path else [] for path in paths]
-    return all(files) and sum(file.size for found in files for file in found) < _SMALL_INPUT_BYTES
+    files = [list_files(path) if path else [] for path in paths]
+    return all(files) and sum(file.size or 0 for found in files for file in found) < _SMALL_INPUT_BYTES

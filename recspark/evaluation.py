@@ -1,7 +1,6 @@
 """One evaluation, from a config to tables in memory. Every interface goes through here."""
 
 import datetime as dt
-import hashlib
 import json
 import platform
 import uuid
@@ -12,18 +11,18 @@ from typing import Any
 import pandas as pd
 
 from recspark.aggregate.state import State, gather
+from recspark.bind.inputs import Inputs, open_inputs
 from recspark.changes.table import changes_table
 from recspark.check.evidence import Evidence
 from recspark.check.verdict import all_checks
 from recspark.config.job import Evaluation
 from recspark.engine.failures import explained
-from recspark.engine.session import Session, qualify
+from recspark.engine.session import Session
 from recspark.engine.workspace import Workspace, open_workspace
 from recspark.finish.tables import finish
 from recspark.nights.history import History
 from recspark.nights.night import Night
 from recspark.progress import Progress
-from recspark.read.inputs import Inputs, open_inputs
 from recspark.result import Result, conform, to_arrow
 from recspark.tables import FORMAT_VERSION, TABLES
 from recspark.version import __version__
@@ -31,15 +30,10 @@ from recspark.version import __version__
 
 @contextmanager
 def opened(session: Session, config: Evaluation, date: dt.date) -> Iterator[tuple[Workspace, Inputs]]:
-    paths = source_paths(session, config, date)
-    with explained(paths), open_workspace(session.spark, config.scratch or session.scratch) as workspace:
-        yield workspace, open_inputs(workspace, config, date)
-
-
-def source_paths(session: Session, config: Evaluation, date: dt.date) -> dict[str, str]:
-    """The path of each source that has one, by name."""
-    paths = {name: source.on(date).path for name, source in config.sources.items()}
-    return {name: qualify(session.spark, path) for name, path in paths.items() if path}
+    with explained(), open_workspace(session, config.scratch) as workspace:
+        inputs = open_inputs(workspace, config, date)
+        with explained(inputs.culprit):
+            yield workspace, inputs
 
 
 def evaluate_date(session: Session, config: Evaluation, date: dt.date, history: History, progress: Progress) -> Result:
@@ -53,6 +47,7 @@ def evaluate_date(session: Session, config: Evaluation, date: dt.date, history: 
     measured = finish(state)
     tables = {name: conform(name, measured.get(name, pd.DataFrame()), run_id) for name in TABLES}
     run = {"run_id": run_id, "started_at": started, **_describe_run(session, config, state)}
+    run["usual_names"] = json.dumps(inputs.usual_names)
     return judged(tables, run, config, date, history)
 
 
@@ -73,13 +68,12 @@ def judged(
 
 
 def _describe_run(session: Session, config: Evaluation, state: State) -> dict[str, Any]:
-    settings = json.dumps(config.as_stored)
     versions = {"recspark": __version__, "engine": session.engine, "spark": session.spark.version}
     return {
         "format_version": FORMAT_VERSION,
         "versions": json.dumps(versions | {"python": platform.python_version()}),
-        "config": settings,
-        "config_hash": hashlib.sha256(settings.encode()).hexdigest()[:16],
+        "config": json.dumps(config.as_stored),
+        "config_hash": config.fingerprint,
         "baseline": state.blocks.models[0],
         **state.truth_counts,
         "rating_min": state.ratings.low,

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 from recspark.config.definition import Definition
 from recspark.config.job import Evaluation, Job
-from recspark.engine.session import Session, qualify_output
+from recspark.engine.paths import locate_output, qualify
+from recspark.engine.session import Session
 from recspark.errors import InputError, RunError
-from recspark.evaluation import evaluate_date, opened, source_paths
+from recspark.evaluation import evaluate_date, opened
+from recspark.names import describe_usual_names
 from recspark.nights.history import History
 from recspark.present.report import write_report
 from recspark.progress import Progress, stderr
@@ -35,10 +37,11 @@ def run_job(session: Session, job: Job, date: dt.date, progress: Progress) -> tu
         return result, None
 
 
-def validate_job(session: Session, job: Job, date: dt.date) -> None:
+def validate_job(session: Session, job: Job, date: dt.date) -> list[str]:
+    """What the user should know about a job that is valid."""
     _open_output(session, job, date)
-    with opened(session, job, date):
-        pass
+    with opened(session, job, date) as (_, inputs):
+        return describe_usual_names(inputs.usual_names)
 
 
 @contextmanager
@@ -55,9 +58,9 @@ def secrets_masked(config: Evaluation) -> Iterator[None]:
 
 
 def _open_output(session: Session, job: Job, date: dt.date) -> Store:
-    store = Store(Location.of(qualify_output(session, job.output)))
-    for name, path in source_paths(session, job, date).items():
-        if is_inside(store.root.uri, path):
+    store = Store(locate_output(session, job.output))
+    for name, source in job.sources.items():
+        if (path := source.on(date).path) and is_inside(store.root.uri, qualify(session.spark, path)):
             raise InputError(f"output: {store.root} is inside {name} ({path}), which would read it. Move it elsewhere.")
     check_writable(store, date)
     return store

@@ -156,6 +156,7 @@ _SPECS = [
             Columns(REAL, "rating_min rating_max"),
             Columns(TEXT, "popularity_source bucket_cutoffs activity_cutoffs"),
             Columns(REAL, "history_match users_match items_match arms_match history_overlap", since=2),
+            Columns(TEXT, "usual_names", since=2),
         ],
     ),
 ]

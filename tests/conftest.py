@@ -74,7 +74,7 @@ def read_truth(session, tmp_path):
     """Truth's rows as recspark understands them, without the cost of an evaluation."""
 
     def read_truth(source, *columns, **options):
-        predictions = data.write(tmp_path / "some-predictions.parquet", data.PREDICTIONS)
+        predictions = data.write(tmp_path / "some-predictions.parquet", data.PREDICTIONS.assign(at=0))
         config = parse(Evaluation, {"truth": source, "predictions": predictions, **options})
         with opened(session, config, data.DATE) as (_, inputs):
             rows = inputs.truth.frame.collect()

@@ -8,7 +8,7 @@ from recspark.check.evidence import Evidence
 from recspark.check.experiment import changed_split, unassigned_users
 from recspark.check.findings import model_findings
 from recspark.check.gates import apply_gates
-from recspark.check.inputs import input_findings
+from recspark.check.inputs import input_findings, similar_values
 from recspark.check.outcome import Outcome
 from recspark.check.standings import standing_findings
 from recspark.names import ALERTS
@@ -32,6 +32,7 @@ def all_checks(evidence: Evidence) -> list[Outcome]:
         *continuity_findings(evidence),
         *changed_split(evidence),
         *input_findings(past.tonight.run),
+        *similar_values(tables["metrics"], past.tonight.run),
         *deciding_checks(evidence),
         *standing_findings(tables["metrics"], tables["models"], tables["comparisons"]),
     ]

@@ -1,6 +1,8 @@
 """The summary that `run` and `show` print."""
 
-from recspark.names import ALL, describe_slice, listing
+import json
+
+from recspark.names import ALL, describe_slice, describe_usual_names, listing
 from recspark.present.formats import NOTHING, count, interval, number, percent
 from recspark.present.news import print_news, print_standing_findings, print_status
 from recspark.present.snapshot import Row, Snapshot, bucket_shares
@@ -12,6 +14,8 @@ _MOST_WEAK_SLICES = 8
 def print_summary(snapshot: Snapshot) -> None:
     run = snapshot.run
     say(f"{snapshot.date}: {run['n_truth']:,} ratings, baseline {run['baseline']}", "bold")
+    for line in describe_usual_names(json.loads(run["usual_names"] or "{}")):
+        say(line)
     say()
     if print_news(snapshot):
         say()
