@@ -4,9 +4,11 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
+import boto3
 import pytest
 
 from tests import data
@@ -68,3 +70,16 @@ def config(world, tmp_path):
         return data.write(tmp_path / "config.yaml", json.dumps(settings))
 
     return config
+
+
+@pytest.fixture(scope="module")
+def endpoint(tmp_path_factory):
+    port = free_port()
+    with server(["moto_server", "-H", "127.0.0.1", "-p", str(port)], port, tmp_path_factory.mktemp("s3") / "log"):
+        yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def bucket(endpoint, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+    return boto3.resource("s3", endpoint_url=endpoint).create_bucket(Bucket=uuid.uuid4().hex)

@@ -79,7 +79,8 @@ def test_a_cluster_that_loses_an_executor_gives_the_same_tables(cluster, config,
     data.assert_same_tables(data.read_published(tmp_path / "output"), result)
 
 
-def test_spark_connect(config, result, tmp_path):
+def test_spark_connect(config, world, result, tmp_path):
+    truth = {"path": data.write(tmp_path / "t.csv", world.truth.to_csv().encode("utf-16")), "columns": {"weight": "w"}}
     port = free_port()
     command = [
         "spark-submit",
@@ -98,7 +99,14 @@ def test_spark_connect(config, result, tmp_path):
     ]
     with server(command, port, tmp_path / "server.log"):
         done = recspark(
-            "run", "--config", config(), "--date", DATE, "--remote", f"sc://127.0.0.1:{port}", JAVA_HOME="/no/java"
+            "run",
+            "--config",
+            config(truth=truth),
+            "--date",
+            DATE,
+            "--remote",
+            f"sc://127.0.0.1:{port}",
+            JAVA_HOME="/no/java",
         )
     assert done.returncode == 0, done.stderr
     data.assert_same_tables(data.read_published(tmp_path / "output"), result)

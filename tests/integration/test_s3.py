@@ -1,7 +1,6 @@
 import json
-import uuid
+import os
 
-import boto3
 import pyarrow.parquet as pq
 import pytest
 
@@ -10,24 +9,24 @@ from recspark.publish.store import Store
 from recspark.publish.writer import publish
 from recspark.storage.location import Location
 from recspark.tables import TABLES
+from tests.conftest import ENGINE
 from tests.data import DATE, PREDICTIONS, TRUTH
-from tests.integration.conftest import free_port, server
+from tests.engine.test_session import user_settings
+from tests.integration.conftest import free_port
 from tests.publish.test_writer import STEPS, fail_at, smaller
 
 pytestmark = pytest.mark.integration
 
 
-@pytest.fixture(scope="module")
-def endpoint(tmp_path_factory):
-    port = free_port()
-    with server(["moto_server", "-H", "127.0.0.1", "-p", str(port)], port, tmp_path_factory.mktemp("s3") / "log"):
-        yield f"http://127.0.0.1:{port}"
-
-
 @pytest.fixture
-def bucket(endpoint, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
-    return boto3.resource("s3", endpoint_url=endpoint).create_bucket(Bucket=uuid.uuid4().hex)
+def run(run, spark):
+    """Spark 4 copies AWS_ENDPOINT_URL when it starts, so the shared session must be told of each change."""
+
+    def run_at_endpoint(**config):
+        with user_settings(spark, {"fs.s3a.endpoint": os.environ["AWS_ENDPOINT_URL"]}):
+            return run(**config)
+
+    return run_at_endpoint
 
 
 @pytest.mark.parametrize("scheme", ["s3", "s3a"])
@@ -80,3 +79,13 @@ def test_keys_in_the_output_url_are_never_shown(spark, cli, bucket, tmp_path):
     )
     assert [code for code, _, _ in printed] == [0, 0, 0]
     assert "hunter2" not in str(printed)
+
+
+def test_the_driver_uses_the_endpoint_that_spark_is_given(spark, run, bucket, endpoint, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+    bucket.put_object(Key="truth.csv", Body=TRUTH.to_csv())
+    settings = {"endpoint": endpoint.removeprefix("http://"), "connection.ssl.enabled": "false"}
+    prefix = "fs.s3a" if ENGINE == "spark" else "spark.hadoop.fs.s3a"
+    with user_settings(spark, {f"{prefix}.bucket.{bucket.name}.{key}": value for key, value in settings.items()}):
+        run(output=f"s3a://{bucket.name}/out", truth=f"s3a://{bucket.name}/truth.csv", predictions=PREDICTIONS)
+    assert f"out/reports/{DATE}.html" in {stored.key for stored in bucket.objects.all()}
