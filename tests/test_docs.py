@@ -12,6 +12,7 @@ from recspark.config.gates import Gate
 from recspark.config.job import Job
 from recspark.config.load import parse
 from recspark.config.sources import Predictions
+from recspark.names import USUAL_NAMES
 from recspark.tables import TABLES
 from tests import data
 
@@ -40,6 +41,18 @@ def test_column_lists(table):
 @pytest.mark.parametrize(("section", "kind"), [("", Job), ("Sources", Predictions), ("Gates", Gate)])
 def test_config_keys(section, kind):
     assert first_column(sections("config")[section].split("###")[0]) == set(kind.model_fields)
+
+
+def test_usual_names():
+    assert all(f" | `{'`, `'.join(names)}` |" in PAGES["config"].read_text() for names in USUAL_NAMES.values())
+
+
+def test_the_movielens_items_example(read_truth, tmp_path):
+    items = YAML(typ="safe").load(blocks(sections("config")["Sources"], "yaml")[0])["items"]
+    row = "7|Les Misérables, II (1995)|01-Jan-1995||http://example.org/?a%20b" + "|0" * 8 + "|1" + "|0" * 10
+    path = data.write(tmp_path / "u.item", f"{row}\n".encode("latin-1"))
+    source = items | {"path": path, "columns": {"user_id": "comedy", "rating": "drama"}}
+    assert read_truth(source, "label_0", segments=["title"]) == [("0", "7", 1, "Les Misérables, II (1995)")]
 
 
 def test_commands_findings_and_airflow_variables():
