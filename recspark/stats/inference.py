@@ -57,7 +57,7 @@ def mean(weight: Floats, total: Floats) -> Floats:
     return total / weight
 
 
-def root_mean(weight: Floats, squared: Floats) -> Floats:
+def root_mean[Sums: (Floats, np.float64)](weight: Sums, squared: Sums) -> Sums:
     return np.sqrt(squared / weight)
 
 

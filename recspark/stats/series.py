@@ -66,7 +66,8 @@ def departure(series: Series) -> Departure:
     def p_beyond(distance: Floats, noise: Floats) -> Floats:
         variance = noise + swing + of_centre
         freedom = np.minimum((nights - 1) * (variance / swing) ** 2, series.freedom)  # Satterthwaite's
-        return np.where(nights >= FEWEST_NIGHTS, stdtr(freedom, -distance / np.sqrt(variance)), np.nan)
+        p: Floats = stdtr(freedom, -distance / np.sqrt(variance))
+        return np.where(nights >= FEWEST_NIGHTS, p, np.nan)
 
     # A night that lacks the usual few large values looks both low and sure of it.
     p_below = p_beyond(floor - tonight, np.fmax(series.noise[-1], usual_noise))
