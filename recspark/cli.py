@@ -222,7 +222,7 @@ def ddl(
     print(ddl(_store(output).root, dialect, schema))
 
 
-def _store(output: str) -> "Store":
+def _store(output: str) -> Store:
     from recspark.publish.store import Store
     from recspark.storage.location import Location
 

@@ -25,14 +25,14 @@ class PredictionBins:
     count: int
 
     @classmethod
-    def spanning(cls, low: float, high: float) -> "PredictionBins":
+    def spanning(cls, low: float, high: float) -> PredictionBins:
         """About ten, with round edges."""
         rough = (high - low or 1) / 10
         width = min(w for step in (1, 2, 5, 10) if (w := step * 10.0 ** math.floor(math.log10(rough))) >= rough * 0.999)
         start = math.floor(round(low / width, 6)) * width
         return cls(start, width, max(math.ceil(round((high - start) / width, 6)), 1))
 
-    def edge(self, position: "pd.Series[int]") -> "pd.Series[float]":
+    def edge(self, position: pd.Series[int]) -> pd.Series[float]:
         return (self.start + position * self.width).round(12)
 
 

@@ -28,7 +28,7 @@ class Blocks:
     models: list[str]  # the baseline first
 
     @classmethod
-    def of(cls, models: list[str], baseline: str) -> "Blocks":
+    def of(cls, models: list[str], baseline: str) -> Blocks:
         if baseline not in models:
             raise InputError(
                 f"baseline: there is no model {baseline!r}. The models are {examples(sorted(models), 20)}."

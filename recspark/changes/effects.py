@@ -40,7 +40,7 @@ class Reference(Mixture):
     total_mse: Floats  # over the dates on which each slice was comparable
 
     @classmethod
-    def pooled(cls, weight: Floats, squared: Floats, measured: Flags, total: int) -> "Reference":
+    def pooled(cls, weight: Floats, squared: Floats, measured: Flags, total: int) -> Reference:
         """From sums per night and slice. Wild nights are left out, or every night after one would seem to improve."""
         level = np.log(squared[:, [total]] / weight[:, [total]]) / 2
         is_wild = np.abs(level - median(level)) > np.maximum(_WILD_DEVIATIONS * spread(level), _WILD_CHANGE)

@@ -33,7 +33,7 @@ class Nightly:
     rmse_high: Floats
 
     @classmethod
-    def of(cls, timeline: Timeline, model: str) -> "Nightly":
+    def of(cls, timeline: Timeline, model: str) -> Nightly:
         columns = ["n_truth", "n", "sum_weight", "sum_squared_error", "rmse_high"]
         weekdays = np.array([night.date.weekday() for night in timeline.nights])
         return cls(timeline.slices, weekdays, timeline.measured(model), *(timeline.values(model, c) for c in columns))

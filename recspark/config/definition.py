@@ -59,7 +59,7 @@ class Definition:
     segments: dict[str, list[Any]]
 
     @classmethod
-    def of(cls, config: Mapping[str, Any], date: dt.date) -> "Definition":
+    def of(cls, config: Mapping[str, Any], date: dt.date) -> Definition:
         """`config` is as in the `runs` table: plain data without defaults."""
         truth, history = config.get("truth", {}), config.get("history")
         population = {
@@ -80,10 +80,10 @@ class Definition:
         }
         return cls(population, (config.get("popularity"), counted), segments)
 
-    def is_comparable_with(self, other: "Definition") -> bool:
+    def is_comparable_with(self, other: Definition) -> bool:
         return self.population == other.population
 
-    def mismatch(self, other: "Definition") -> Mismatch | None:
+    def mismatch(self, other: Definition) -> Mismatch | None:
         """A segment that only one of them has is none."""
         settings = [name for name, setting in self.population.items() if setting != other.population[name]]
         segments = [name for name, parts in self.segments.items() if other.segments.get(name, parts) != parts]

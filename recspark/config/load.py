@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -15,8 +15,6 @@ from ruamel.yaml.reader import ReaderError
 
 from recspark.config.job import Evaluation, Job
 from recspark.errors import InputError
-
-ConfigT = TypeVar("ConfigT", bound=Evaluation)
 
 _PLAIN_WORDS = {"extra_forbidden": "unknown key", "missing": "is required", "model_type": "should be a mapping"}
 
@@ -56,7 +54,7 @@ def _model_and_path(flag: str) -> dict[str, str]:
     return {"path": flag}
 
 
-def parse(kind: type[ConfigT], settings: Mapping[str, Any]) -> ConfigT:
+def parse[ConfigT: Evaluation](kind: type[ConfigT], settings: Mapping[str, Any]) -> ConfigT:
     try:
         return kind.model_validate(settings)
     except ValidationError as error:
@@ -93,7 +91,7 @@ def _read_yaml(file: Path) -> dict[str, Any]:
         raise InputError(f"Can't read the config {file}: {error}") from None
     except ReaderError as error:
         raise InputError(f"{file} is not UTF-8 text, from position {error.position}. Save it as UTF-8.") from None
-    except (YAMLError, TypeError, ValueError, OverflowError, AssertionError):
+    except YAMLError, TypeError, ValueError, OverflowError, AssertionError:
         raise InputError(f"{file} is not valid YAML. Check its keys, tags and directives.") from None
     if not isinstance(settings, dict):
         raise InputError(f"{file} should hold keys such as `output`, `truth` and `predictions`.")

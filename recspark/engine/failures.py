@@ -100,7 +100,7 @@ def explained(culprit: Callable[[str | None], str] | None = None) -> Iterator[No
 
 
 def _causes(error: Exception) -> str:
-    trace = error.getStackTrace() if hasattr(error, "getStackTrace") else getattr(error, "stackTrace", "")
+    trace = error.getStackTrace() if hasattr(error, "getStackTrace") else ""
     return "\n".join(line for line in f"{error}\n{trace}".splitlines() if not line.lstrip().startswith("at "))
 
 

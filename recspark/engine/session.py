@@ -9,10 +9,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
+from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
 from recspark.engine.environment import environment
@@ -111,11 +111,9 @@ def _connected(url: str) -> Iterator[SparkSession]:
         except ImportError as error:
             raise InputError(f"Spark Connect needs recspark's `connect` extra: {error}") from None
         # The client's own policy waits ten minutes for a server that is down.
-        client: Any = spark.client
-        if hasattr(client, "set_retry_policies"):
-            from pyspark.sql.connect.client.retries import DefaultPolicy
+        from pyspark.sql.connect.client.retries import DefaultPolicy
 
-            client.set_retry_policies([DefaultPolicy(max_retries=_CONNECT_RETRIES, max_backoff=5_000)])
+        spark.client.set_retry_policies([DefaultPolicy(max_retries=_CONNECT_RETRIES, max_backoff=5_000)])
         try:
             yield spark
         finally:
@@ -167,8 +165,4 @@ def _quiet_python(verbose: bool) -> Iterator[None]:
 
 
 def _query_loggers() -> list[logging.Logger]:
-    try:
-        from pyspark.logger import PySparkLogger
-    except ImportError:  # before PySpark 4
-        return []
     return [PySparkLogger.getLogger(name) for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger")]

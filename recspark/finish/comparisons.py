@@ -65,7 +65,7 @@ def comparisons_table(differences: pd.DataFrame, baseline: str) -> pd.DataFrame:
     return differences.assign(baseline=baseline, q_value=q, verdict=verdict)
 
 
-def with_item_margins(comparisons: pd.DataFrame, item_errors: "pd.Series[float]") -> pd.DataFrame:
+def with_item_margins(comparisons: pd.DataFrame, item_errors: pd.Series[float]) -> pd.DataFrame:
     """Adds to each overall paired row how far its RMSE difference could move with other items, 19 times in 20."""
     rmse_per_mse = comparisons["rmse_diff"] / comparisons["mse_diff"]
     margin = 1.96 * comparisons["model"].map(item_errors).astype(float) * rmse_per_mse

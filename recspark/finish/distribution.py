@@ -20,7 +20,7 @@ class ErrorSizes:
     start: Floats
 
     @classmethod
-    def of(cls, histogram: pd.DataFrame) -> "ErrorSizes":
+    def of(cls, histogram: pd.DataFrame) -> ErrorSizes:
         bins = histogram.groupby("error_bin")[["n", "weight", "squared"]].sum().iloc[::-1]
         n, weight, squared = bins.to_numpy(float).T
         return cls(n, weight, squared, bin_start(bins.index.to_numpy()))

@@ -20,7 +20,7 @@ class Served:
     squared: Floats
 
     @classmethod
-    def of(cls, slices: Slices, slot: int, mean_offset: float) -> "Served":
+    def of(cls, slices: Slices, slot: int, mean_offset: float) -> Served:
         """`mean_offset` is the mean rating, less the centre that the sums were taken around."""
 
         def skipped(name: str) -> Floats:

@@ -27,10 +27,10 @@ class Errors:
     weight: Floats
     squared: Floats
 
-    def folded(self, folds: int) -> "Errors":
+    def folded(self, folds: int) -> Errors:
         return Errors(*(a.reshape(len(a), a.shape[1] // folds, folds).sum(axis=1) for a in (self.weight, self.squared)))
 
-    def __sub__(self, part: "Errors") -> "Errors":
+    def __sub__(self, part: Errors) -> Errors:
         whole, part = _alike(self, part)
         weight = whole.weight - part.weight
         is_left = weight > 1e-9 * whole.weight
@@ -40,16 +40,16 @@ class Errors:
     def rmse(self) -> Floats:
         return root_mean(self.weight.sum(axis=1), self.squared.sum(axis=1))
 
-    def excess_over(self, other: "Errors") -> Floats:
+    def excess_over(self, other: Errors) -> Floats:
         """The squared error that would go if these rows were predicted as well as `other`."""
         return np.asarray(self.squared.sum(axis=1) - self.weight.sum(axis=1) * other.rmse**2)
 
-    def p_worse_than(self, other: "Errors") -> Floats:
+    def p_worse_than(self, other: Errors) -> Floats:
         a, b = _alike(self, other)
         gap = jackknife(_mse_gap, a.weight, a.squared, b.weight, b.squared, others=b.weight)
         return gap.p_above_zero()
 
-    def stands_out_from(self, other: "Errors") -> bool:
+    def stands_out_from(self, other: Errors) -> bool:
         return bool(self.rmse >= SMALLEST_RATIO * other.rmse and self.p_worse_than(other) < _STANDS_OUT_P)
 
 

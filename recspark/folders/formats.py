@@ -35,7 +35,7 @@ class Name:
     has_hadoop_codec: bool = False  # which only Spark can unpack
 
     @classmethod
-    def of(cls, path: str) -> "Name":
+    def of(cls, path: str) -> Name:
         *_, inner, last = ["", "", *path.rstrip("/").rpartition("/")[2].lower().split(".")[1:]]
         is_packed = last in (*_COMPRESSIONS, *_HADOOP_CODECS)
         return cls(inner if is_packed else last, _COMPRESSIONS.get(last), last in _HADOOP_CODECS)

@@ -66,7 +66,7 @@ def committed_names(log: list[DataFile]) -> set[str]:
         try:
             entries = [json.loads(line) for line in lines if line]
             names |= {entry["path"].rpartition("/")[2] for entry in entries if entry.get("action") != "delete"}
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise InputError(f"the streaming log {location} is damaged, so nothing tells which files count.") from None
     return names
 

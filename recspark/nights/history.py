@@ -25,12 +25,12 @@ class History:
     nights: Sequence[Night] = ()  # oldest first
 
     @classmethod
-    def read(cls, store: Store, date: dt.date, definition: Definition, days: int = 0) -> "History":
+    def read(cls, store: Store, date: dt.date, definition: Definition, days: int = 0) -> History:
         earlier = [day for day in reversed(store.dates()) if day < date]
         return cls.taken_from(published_nights(store, earlier), date, definition, days)
 
     @classmethod
-    def taken_from(cls, newest_first: Iterable[Night], date: dt.date, definition: Definition, days: int) -> "History":
+    def taken_from(cls, newest_first: Iterable[Night], date: dt.date, definition: Definition, days: int) -> History:
         """Only as far back as it takes: to a full reference and, for a gate over `days`, past them to a pass."""
         nights: list[Night] = []
         comparable, has_standard = 0, not days
@@ -52,7 +52,7 @@ class History:
         usual = Roster.of(self.nights, models).usual_baseline
         return usual if usual is not None and usual in models else min(models)
 
-    def before(self, tonight: Night) -> "Past":
+    def before(self, tonight: Night) -> Past:
         return Past(tonight, self.nights, Roster.of(self.nights, tonight.models))
 
 
@@ -89,7 +89,7 @@ class Past:
         is_changed = slices.in_segments(changed) if changed else np.zeros(len(slices), bool)
         return ~is_changed if now.buckets == then.buckets else ~is_changed & ~slices.has_bucket
 
-    def timeline(self, nights: Sequence[Night], slices: SliceList) -> "Timeline":
+    def timeline(self, nights: Sequence[Night], slices: SliceList) -> Timeline:
         positions = [night.slices.find_all(slices) for night in nights]
         comparable = np.array([self.comparable_slices(night, slices) for night in nights], bool)
         return Timeline(self, nights, slices, positions, comparable.reshape(len(nights), len(slices)))

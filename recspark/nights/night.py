@@ -41,7 +41,7 @@ class Night:
         self._blocks: dict[str, tuple[int, Floats]] = {}
 
     @classmethod
-    def in_memory(cls, date: dt.date, run: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> "Night":
+    def in_memory(cls, date: dt.date, run: Mapping[str, Any], tables: Mapping[str, pa.Table]) -> Night:
         return cls(date, run, lambda name, columns: tables[name].select(columns or tables[name].column_names))
 
     @property

@@ -18,7 +18,7 @@ class Roster:
     usual_baseline: str | None  # the default baseline under tonight's name, even while it is missing
 
     @classmethod
-    def of(cls, nights: Sequence[Night], models: Collection[str]) -> "Roster":
+    def of(cls, nights: Sequence[Night], models: Collection[str]) -> Roster:
         """`nights` are the earlier ones, oldest first, and `models` are tonight's."""
         successions = _successions([*(night.models for night in nights), models])
 

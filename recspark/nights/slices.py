@@ -23,12 +23,12 @@ class SliceList:
     labels: pa.Table  # the three columns of a slice, with no row twice
 
     @classmethod
-    def of(cls, tables: Sequence[pa.Table]) -> "SliceList":
+    def of(cls, tables: Sequence[pa.Table]) -> SliceList:
         """The distinct slices of these tables' rows, in order of appearance."""
         return cls.with_positions(pa.concat_tables([table.select(SLICE) for table in tables]))[0]
 
     @classmethod
-    def with_positions(cls, rows: pa.Table) -> tuple["SliceList", Integers]:
+    def with_positions(cls, rows: pa.Table) -> tuple[SliceList, Integers]:
         """The rows' distinct slices, and each row's position among them."""
         positions = np.asarray(_keys(rows).dictionary_encode().indices, np.int64)
         # Arrow numbers values in order of appearance, so each new highest number is a slice's first row.
@@ -42,7 +42,7 @@ class SliceList:
         """The position of each row's slice in this list, or -1."""
         return self._positions(_keys(rows))
 
-    def find_all(self, other: "SliceList") -> Integers:
+    def find_all(self, other: SliceList) -> Integers:
         return self._positions(other._keys)
 
     def position(self, segment: str, value: str, bucket: str) -> int:
@@ -96,7 +96,7 @@ class SliceList:
         return np.asarray(pc.index_in(keys, self._keys).fill_null(-1), np.int64)
 
 
-def slices_of(rows: "pd.DataFrame") -> pa.Table:
+def slices_of(rows: pd.DataFrame) -> pa.Table:
     return pa.table({name: pa.array(rows[name].to_numpy(object), pa.string()) for name in SLICE})
 
 

@@ -68,7 +68,7 @@ def _warn_of_incomparable(mismatches: Mapping[dt.date, Mismatch], sql: str, late
 def _values(column: pa.ChunkedArray) -> list[object]:
     try:
         return list(column.to_pylist())
-    except (OverflowError, ValueError):  # Python's dates have no infinity, and end at the year 9999
+    except OverflowError, ValueError:  # Python's dates have no infinity, and end at the year 9999
         with duckdb.connect() as connection:
             connection.execute("SET TimeZone = 'UTC'")
             return [text for [text] in connection.from_arrow(pa.table({"x": column})).select("x::VARCHAR").fetchall()]

@@ -25,7 +25,7 @@ class Snapshot:
     tables: dict[str, pa.Table]
 
     @classmethod
-    def read(cls, store: Store, date: dt.date) -> "Snapshot":
+    def read(cls, store: Store, date: dt.date) -> Snapshot:
         return cls(date, {name: file.read() for name, file in store.open_date(date).items()})
 
     def rows(self, table: str, **wanted: str) -> list[Row]:

@@ -115,7 +115,7 @@ class Store:
             with location.filesystem.open_input_file(location.path) as stream:
                 content = stream.read_buffer() if stream.size() <= _LARGEST_FILE_TO_FETCH_WHOLE else None
                 metadata = pq.read_metadata(stream if content is None else pa.BufferReader(content))
-        except (FileNotFoundError, pa.ArrowInvalid):
+        except FileNotFoundError, pa.ArrowInvalid:
             return None
         file = TableFile(TABLES[table], location, content, metadata)
         if table == "runs" and (version := file.first("format_version")) > FORMAT_VERSION:

@@ -81,7 +81,7 @@ def _type(kind: pa.DataType) -> T.DataType:
 def _arrow_values(values: pd.Series) -> pa.Array:
     try:
         array = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         # Mixed types, UUID objects and huge integers are all exact as text.
         array = pa.array(values.map(_spelled, na_action="ignore"), pa.string(), from_pandas=True)
     if pa.types.is_dictionary(array.type):

@@ -24,7 +24,7 @@ class Dialect:
     escape: str
 
     @classmethod
-    def of(cls, source: Source, separator: str) -> "Dialect":
+    def of(cls, source: Source, separator: str) -> Dialect:
         declared = source.option("quote")
         quote = '"' if declared is None else declared.replace("\\u0000", "").strip("\0")
         if len(quote.encode()) > 1:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -14,10 +13,6 @@ from recspark.errors import InputError
 from recspark.folders.contents import Contents
 from recspark.read.table import column
 from recspark.storage.listing import GLOB, NULL_PARTITION, DataFile
-
-LayoutT = TypeVar("LayoutT", bound=Hashable)
-ItemT = TypeVar("ItemT")
-ResultT = TypeVar("ResultT")
 
 # A cluster-wide habit of skipping bad files would turn lost rows into plausible numbers.
 STRICT_OPTIONS = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
@@ -51,7 +46,7 @@ class Batch:
         return frame
 
 
-def batches(contents: Contents, layouts: Mapping[DataFile, LayoutT]) -> list[tuple[LayoutT, Batch]]:
+def batches[LayoutT: Hashable](contents: Contents, layouts: Mapping[DataFile, LayoutT]) -> list[tuple[LayoutT, Batch]]:
     """One batch for the whole path where its files are alike; otherwise one per layout and partition."""
     shapes = {(layout, len(file.folders), tuple(key for key, _ in file.partition)) for file, layout in layouts.items()}
     layout, depth, partition_columns = next(iter(shapes))
@@ -67,6 +62,6 @@ def batches(contents: Contents, layouts: Mapping[DataFile, LayoutT]) -> list[tup
     return [(layout, Batch(paths, constants=dict(partition))) for (layout, partition), paths in groups.items()]
 
 
-def in_threads(items: list[ItemT], work: Callable[[ItemT], ResultT]) -> list[ResultT]:
+def in_threads[ItemT, ResultT](items: list[ItemT], work: Callable[[ItemT], ResultT]) -> list[ResultT]:
     with ThreadPoolExecutor(16) as pool:
         return list(pool.map(work, items))

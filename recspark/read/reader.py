@@ -76,7 +76,7 @@ def _open_files(request: Request, path: str) -> Table:
     workspace, source = request.workspace, request.source
     try:
         contents = contents_of(source, path, hadoop_settings(workspace.spark, source.options))
-    except (Unreachable, OSError):
+    except Unreachable, OSError:
         if format_of(source, []) == "csv" or workspace.engine == "sail":
             raise
         return _read_by_engine(request, unseen_contents(workspace.spark, source, path))

@@ -102,7 +102,7 @@ def _conflicts(tables: list[pa.Table]) -> dict[str, str]:
     for name, versions in fields.items():
         try:
             pa.unify_schemas([pa.schema([field]) for field in versions], promote_options="permissive")
-        except (pa.ArrowTypeError, pa.ArrowInvalid):
+        except pa.ArrowTypeError, pa.ArrowInvalid:
             conflicts[name] = (
                 f"its files disagree about column {name!r}: {examples(str(field.type) for field in versions)}."
             )
