@@ -29,7 +29,7 @@ IDS = {
 def test_one_rule_for_ids(spark):
     found = identifier(Field("id", F.col("id"), T.StringType()))
     verdict = F.when(found.rules[0].broken, ROUNDED).otherwise(found.column)
-    assert dict(spark.createDataFrame([(text,) for text in IDS], "id string").select("id", verdict).collect()) == IDS
+    assert dict(spark.createDataFrame(pd.DataFrame({"id": list(IDS)})).select("id", verdict).collect()) == IDS
 
 
 @pytest.mark.parametrize(
