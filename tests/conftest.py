@@ -23,6 +23,7 @@ os.environ.update(
     SPARK_DRIVER_MEMORY="3g",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_ALLOW_HTTP="true",
     AWS_DEFAULT_REGION="us-east-1",
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing",

@@ -3,12 +3,12 @@
 import logging
 import os
 import re
-import signal
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
@@ -17,6 +17,7 @@ from pyspark.sql import SparkSession
 
 from recspark.engine.environment import environment
 from recspark.engine.jvm import launch_jvm, user_configured_logging
+from recspark.engine.sail import sail_server
 from recspark.engine.settings import LOCAL_SETTINGS, STARTUP_SETTINGS
 from recspark.errors import InputError
 
@@ -30,6 +31,7 @@ class Session:
     spark: SparkSession
     engine: str = "spark"
     remote: str | None = None
+    temporary: str | None = None  # a private folder that outlasts the engine
 
     @property
     def is_local(self) -> bool:
@@ -47,7 +49,7 @@ def open_session(
         raise InputError("The engine is `spark` or `sail`, and only `spark` can be remote.")
     with _quiet_python(verbose), ExitStack() as stack:
         if engine == "sail":
-            yield stack.enter_context(_embedded_sail())
+            yield stack.enter_context(_own_sail())
         elif remote := remote or (None if _running_session() else os.environ.get("SPARK_REMOTE")):
             yield Session(stack.enter_context(_connected(remote)), remote=remote)
         else:
@@ -121,29 +123,16 @@ def _connected(url: str) -> Iterator[SparkSession]:
 
 
 @contextmanager
-def _embedded_sail() -> Iterator[Session]:
-    try:
-        from pysail.spark import SparkConnectServer
-    except ImportError:
-        raise InputError("Sail is not installed. Install recspark with its `sail` extra.") from None
-    with environment({"RUST_LOG": "off"}):
-        server = SparkConnectServer("127.0.0.1", 0)
-        server.start()
-    try:
-        host, port = server.listening_address
-        with _connected(f"sc://{host}:{port}") as spark:
-            spark.conf.set("spark.sql.session.timeZone", "UTC")
-            spark.conf.set("spark.sql.shuffle.partitions", str(os.cpu_count()))
-            _reclaim_ctrl_c()
-            yield Session(spark, "sail")
-    finally:
-        server.stop()
-
-
-def _reclaim_ctrl_c() -> None:
-    """Sail would shut down on it, and leave the clean-up waiting for a server that is gone."""
-    if threading.current_thread() is threading.main_thread() and (handler := signal.getsignal(signal.SIGINT)):
-        signal.signal(signal.SIGINT, handler)
+def _own_sail() -> Iterator[Session]:
+    # An interrupted write makes a deleted folder again, for all to read, so this one goes only after Sail has.
+    with (
+        TemporaryDirectory(prefix="recspark-", ignore_cleanup_errors=True) as temporary,
+        sail_server() as url,
+        _connected(url) as spark,
+    ):
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+        spark.conf.set("spark.sql.shuffle.partitions", str(os.cpu_count()))
+        yield Session(spark, "sail", temporary=temporary)
 
 
 @contextmanager

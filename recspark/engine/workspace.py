@@ -26,7 +26,8 @@ class Workspace:
         self.engine = session.engine
         self.is_local = session.is_local
         # On the driver's disk, where no other user can read it.
-        self.private = Path(cleanup.enter_context(TemporaryDirectory(prefix="recspark-", ignore_cleanup_errors=True)))
+        private = TemporaryDirectory(prefix="recspark-", dir=session.temporary, ignore_cleanup_errors=True)
+        self.private = Path(cleanup.enter_context(private))
         self._cleanup = cleanup
         self._own_settings: set[str] = set()
         self._has_cache = session.engine != "sail" and not scratch

@@ -1,4 +1,4 @@
-"""What only Sail does: reading Delta, Iceberg and S3 without a connector, and running inside the process."""
+"""What only Sail does: reading Delta, Iceberg and S3 without a connector, and starting and stopping with a run."""
 
 import json
 import signal
@@ -15,7 +15,7 @@ from recspark import InputError, RunError
 from tests import data
 from tests.conftest import ENGINE
 from tests.data import TRUTH
-from tests.integration.conftest import BIN, PROJECT, call, environment, free_port, recspark
+from tests.integration.conftest import BIN, PROJECT, call, environment, recspark
 
 pytestmark = [pytest.mark.integration, pytest.mark.sail, pytest.mark.skipif(ENGINE != "sail", reason="needs Sail")]
 
@@ -73,9 +73,8 @@ def test_inputs_on_s3(bucket, endpoint, tmp_path):
 
 
 @pytest.mark.parametrize("format", [None, "delta"])
-def test_an_outage_is_no_bad_input(read_truth, monkeypatch, format):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
+def test_an_outage_is_no_bad_input(read_truth, format):
+    """Nothing listens at the tests' default endpoint."""
     with pytest.raises(RunError, match="truth"):
         read_truth({"path": "s3://down/ratings", "format": format})
 
@@ -100,7 +99,7 @@ def test_a_signal_leaves_no_rows_behind(tmp_path, number):
     with subprocess.Popen(
         command, env=environment(TMPDIR=str(temporary)), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as run:
-        while not list(temporary.glob("*/*")):
+        while not list(temporary.glob("*/*/*")):
             assert run.poll() is None
             time.sleep(0.02)
         assert [folder.stat().st_mode & 0o077 for folder in temporary.iterdir()] == [0]
