@@ -1,6 +1,7 @@
 """The command line. Commands import what they need, so that those without Spark start at once."""
 
 import datetime as dt
+import os
 import signal
 import sys
 import threading
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from recspark.publish.store import Store
 
 UNEXPECTED, BAD_INPUT, CHECK_FAILED = 1, 2, 3
+STOPPED = (128 + signal.SIGINT, 128 + signal.SIGTERM)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -246,3 +248,8 @@ def main(arguments: list[str] | None = None) -> None:
     except (InputError, RunError, OSError) as error:
         print(redact(f"Error: {error}"), file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else UNEXPECTED)
+    except SystemExit as exit:
+        if exit.code in STOPPED:
+            # The clean-up is done. Python would wait for gRPC's threads, which a signal can leave stuck on a lock.
+            os._exit(exit.code)
+        raise
