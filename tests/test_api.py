@@ -31,6 +31,7 @@ def test_a_misspelt_keyword_is_refused():
         recspark.evaluate(TRUTH, PREDICTIONS, segmnts=["country"])
 
 
+@pytest.mark.slow
 def test_run_and_the_command_line_publish_the_same_tables(spark, cli, tmp_path):
     truth, predictions = data.write(tmp_path / "t.parquet", TRUTH), data.write(tmp_path / "p.csv", PREDICTIONS.to_csv())
     result = recspark.run({"output": tmp_path / "api", "truth": truth, "predictions": predictions}, str(DATE))

@@ -159,6 +159,7 @@ def test_clip_clamps_what_it_counts(evaluate):
     assert result.models["n_out_of_scale"].item() == 2
 
 
+@pytest.mark.slow
 def test_tied_worst_errors_and_intervals_ignore_the_ids_type(evaluate):
     truth = data.ratings(np.random.default_rng(2), rows=600)
     predictions = data.predict(truth, "m", truth["user_id"] % 3 / 2)

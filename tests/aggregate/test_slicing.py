@@ -80,6 +80,7 @@ def test_a_hundred_thousand_slices_work(evaluate, tmp_path):
     np.testing.assert_allclose(each.sort_values("segment_value")["rmse"], 3 - rows["prediction"])
 
 
+@pytest.mark.slow
 def test_values_that_truth_never_meets_are_no_slices(evaluate, tmp_path):
     users = data.write(tmp_path / "users.parquet", pd.DataFrame({"user_id": range(60_000), "city": range(60_000)}))
     result = evaluate(TRUTH, PREDICTIONS, users=users, segments=["city"])

@@ -56,6 +56,7 @@ def test_arms_beside_models_that_score_everyone(evaluate):
     )
 
 
+@pytest.mark.slow
 def test_sparse_and_broken_models_are_no_arms(evaluate):
     user = TRUTH["user_id"]
     users = {"halves": (user % 2 == 0) & (user > 2), "thirds": (user % 3 == 0) & (user > 2), "broken": user == 1}

@@ -80,6 +80,7 @@ def test_extra_keys_tell_rows_apart(evaluate):
     assert list(totals(evaluate(truth, predictions, keys=["request_id"])).iloc[0][["n", "rmse"]]) == [2, 1]
 
 
+@pytest.mark.slow
 def test_a_table_with_ratings_and_a_column_per_model(evaluate):
     wide = TRUTH.assign(als=TRUTH["rating"] + 1, bias=TRUTH["rating"] - 2)
     users = pd.DataFrame({"user_id": [1, 1, 2], "country": "US"})

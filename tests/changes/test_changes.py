@@ -65,6 +65,7 @@ def test_effects_follow_their_definition_and_add_up(run, store):
     assert (set(one_sided["segment_value"]), set(one_sided["error_effect"])) == ({"tv", "web"}, {0})
 
 
+@pytest.mark.slow
 def test_the_summary_a_failed_gate_and_the_report_say_why_it_moved(run, cli, store):
     usual = run(DATE, output=store.root.uri, **config(night(0, 0.03)))
     for days in range(1, 14):
@@ -98,6 +99,7 @@ def on_tv(scale):
     return lambda metrics: np.where(metrics["segment_value"] == "tv", scale, 1)
 
 
+@pytest.mark.slow
 def test_gates_against_what_was_expected(nightly):
     gates = {
         "anywhere": {},

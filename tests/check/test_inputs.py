@@ -29,6 +29,7 @@ def test_counts_still_tell_where_the_times_do_not(evaluate):
     assert found(evaluate(TRUTH, PREDICTIONS, history={"data": a_day_late, **TIMED})) == {"leakage": 1}
 
 
+@pytest.mark.slow
 def test_truth_without_cold_items_is_no_leak(evaluate):
     warm = TRUTH[TRUTH["item_id"].isin(BEFORE["item_id"])]
     assert found(evaluate(warm, PREDICTIONS, history=BEFORE)) == {}

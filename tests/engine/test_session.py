@@ -55,6 +55,7 @@ def test_settings_change_no_number(spark, evaluate, world, result, tmp_path, set
         data.assert_same_tables(evaluate(**data.write_world(world, tmp_path)), result)
 
 
+@pytest.mark.slow
 def test_nothing_stays_cached_or_in_scratch(spark, evaluate, tmp_path):
     data.assert_same_tables(evaluate(TRUTH, PREDICTIONS, scratch=tmp_path), evaluate(TRUTH, PREDICTIONS))
     assert spark._jsparkSession.sharedState().cacheManager().isEmpty()

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 ITEMS, ITEM_SPREAD = 400, 0.35
 
 
+@pytest.mark.slow
 def test_a_lead_that_other_items_would_undo_gets_a_finding(evaluate):
     rng = np.random.default_rng(0)
     truth = data.ratings(rng, users=3_000, items=ITEMS, rows=30_000)

@@ -40,6 +40,7 @@ def test_clean_data_yields_none():
     assert sum(bool(found(seed, "fold < 0", users=500)) for seed in range(100)) <= 1  # the false discovery rate
 
 
+@pytest.mark.slow
 def test_a_pair_with_a_segment_of_many_values_is_found_on_spark(evaluate):
     rng = np.random.default_rng(0)
     truth = data.ratings(rng, users=2_000, items=1_500, rows=30_000)

@@ -14,6 +14,7 @@ from tests.data import DATE, PREDICTIONS, TRUTH
 MARKUP = "</svg></script><img src=x onerror=alert(1)>"
 
 
+@pytest.mark.slow
 def test_a_failure_to_render_loses_no_table_and_leaves_no_stale_report(run, store, monkeypatch):
     config = {"output": store.root.uri, "truth": TRUTH, "predictions": PREDICTIONS}
     run(**config)

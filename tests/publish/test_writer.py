@@ -123,6 +123,7 @@ def test_a_real_sigkill(store, result, spark, step):
     assert not store.staging.list()
 
 
+@pytest.mark.slow
 def test_writes_that_the_kernel_cuts_short_lose_nothing(store, result):
     publish(store, DATE, result)
     before = files(store)
