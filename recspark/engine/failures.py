@@ -63,10 +63,9 @@ def first_line(error: Exception) -> str:
     return re.split(r"\n| SQLSTATE|; line \d", str(error).strip())[0][:400]
 
 
-def error_class(error: Exception) -> str:
+def error_class(error: AnalysisException) -> str:
     """Spark's name for it, such as PATH_NOT_FOUND. Sail has none."""
-    name = getattr(error, "getCondition", None) or getattr(error, "getErrorClass", None)
-    return (name() if name else None) or ""
+    return error.getCondition() or ""
 
 
 def is_bad_sql(error: Exception) -> bool:
