@@ -10,7 +10,7 @@ from wcmatch.fnmatch import BRACE, fnmatch
 from recspark.config.sources import Source
 from recspark.errors import InputError, NotReady
 from recspark.folders.formats import format_of
-from recspark.folders.logs import SINK_LOG, ancestors, committed_names, refuse_table_formats
+from recspark.folders.logs import SINK_LOG, committed_names, possible_sinks, refuse_table_formats
 from recspark.folders.unfinished import finished_files
 from recspark.storage.listing import GLOB, DataFile, list_files
 from recspark.storage.location import HadoopSettings, Location
@@ -86,7 +86,7 @@ def _exists(pattern: str, hadoop: HadoopSettings) -> bool:
 def _sink_log(path: str, listed: list[DataFile], hadoop: HadoopSettings) -> list[DataFile]:
     if inside := [file for file in listed if SINK_LOG in file.folders]:
         return inside
-    above = (f"{folder.pattern}/{SINK_LOG}" for folder in ancestors(path) if folder.below and folder.is_its_table)
+    above = (f"{sink}/{SINK_LOG}" for sink in possible_sinks(path))
     return [file for log in above if listed and _exists(log, hadoop) for file in list_files(log, hadoop)]
 
 

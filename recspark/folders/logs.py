@@ -36,6 +36,11 @@ def ancestors(path: str) -> Iterator[Ancestor]:
             yield Ancestor(scheme + separator + "/".join(steps[:depth]), steps[depth:])
 
 
+def possible_sinks(path: str) -> list[str]:
+    """The folders above the path whose streaming log, if they have one, would cover it."""
+    return [folder.pattern for folder in ancestors(path) if folder.below and folder.is_its_table]
+
+
 def refuse_table_formats(path: str, files: list[DataFile], exists: Callable[[str], bool]) -> None:
     for file in files:
         if log := _LOG_IN_A_PATH.search("/".join(["", *file.folders, file.location.name])):

@@ -10,7 +10,7 @@ from recspark.config.sources import History, Source
 from recspark.errors import InputError, NotReady
 from recspark.folders.contents import Contents
 from recspark.folders.formats import format_of
-from recspark.folders.logs import SINK_LOG, ancestors, refuse_table_formats
+from recspark.folders.logs import SINK_LOG, possible_sinks, refuse_table_formats
 
 
 def unseen_contents(spark: SparkSession, source: Source, path: str) -> Contents:
@@ -21,11 +21,9 @@ def unseen_contents(spark: SparkSession, source: Source, path: str) -> Contents:
     exists = partial(_exists, spark, source)
     if not exists(f"{path}/{uuid.uuid4().hex}"):  # or else this engine doesn't look until it reads
         refuse_table_formats(path, [], exists)
-        for folder in ancestors(path):
-            if folder.below and folder.is_its_table and exists(f"{folder.pattern}/{SINK_LOG}"):
-                raise InputError(
-                    f"it is part of a streaming sink. Read {folder.pattern}, and choose rows with `where`."
-                )
+        for sink in possible_sinks(path):
+            if exists(f"{sink}/{SINK_LOG}"):
+                raise InputError(f"it is part of a streaming sink. Read {sink}, and choose rows with `where`.")
         if not (isinstance(source, History) or source.where) and exists(f"{path}/_temporary/*/*/*"):
             raise NotReady(f"a write is unfinished: {path}/_temporary holds data. Wait for the writer.")
     return Contents(path, format, [], is_all=True)
