@@ -54,13 +54,13 @@ class Snapshot:
 
     @cached_property
     def _user_segments(self) -> set[str]:
-        config = self.run["config"]
-        if MASK in json.dumps(json.loads(config).get("segments")):  # format 1 masked names too, so any may be an id
+        config = json.loads(self.run["config"])
+        if MASK in json.dumps(config.get("segments")):  # format 1 masked names too, so any may be an id
             return {
                 *self.tables["metrics"]["segment"].to_pylist(),
                 *self.tables["weak_slices"]["segment"].to_pylist(),
             } - {ALL}
-        return user_segments(json.loads(config))
+        return user_segments(config)
 
     @property
     def is_eventful(self) -> bool:
